@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "core/base/host_files.h"
+#include "core/base/string_pool.h"
+#include "core/base/work.h"
+
+namespace dumplens {
+
+using FileId = uint32_t;
+inline constexpr FileId kNoFile = UINT32_MAX;
+
+// A host file, or a member of an archive.
+struct FileEntry {
+  enum class Encoding : uint8_t {
+    kHost,         // `offset` is the index in HostFiles::list().
+    kPlain,        // `offset` is that of the data in the parent.
+    kZipStored,    // `offset` is that of the local header.
+    kZipDeflated,  // Likewise.
+    kGzip,         // The whole parent, inflated.
+  };
+
+  std::string_view path;  // '/' between parts. A member's starts with its archive's path.
+  FileId parent = kNoFile;
+  Encoding encoding = Encoding::kHost;
+  bool is_container = false;  // Its members are in the table.
+  uint32_t crc32 = 0;         // Zip members only.
+  uint64_t offset = 0;
+  uint64_t packed_bytes = 0;
+  uint64_t size_bytes = 0;
+};
+
+// Every file of a dump in one flat list, with archives unfolded. It knows containers, and nothing
+// of what the files hold. Errors from here do not repeat the path of the file asked for.
+class FileTable {
+ public:
+  // Reads archive directories only. A bad archive among others is a warning.
+  static Result<std::shared_ptr<FileTable>> Build(std::shared_ptr<const HostFiles> host, Work& work,
+                                                  std::vector<Warning>& warnings);
+
+  const HostFiles& host() const { return *host_; }
+  const std::vector<FileEntry>& entries() const { return entries_; }
+  const FileEntry& operator[](FileId id) const { return entries_[id]; }
+
+  // Safe from several threads. Reading a deflated member onwards from the last read is cheap, and
+  // checkpoints for jumps outlive the source.
+  Result<SourcePtr> Open(FileId id) const;
+
+  // ByteSource::Announce for the first `length` bytes of a file, without reading anything.
+  void Announce(FileId id, uint64_t length = UINT64_MAX) const;
+
+  // Reads a zip member to its end and compares its CRC. Other files pass.
+  Status Verify(FileId id, Work& work) const;
+
+ private:
+  std::shared_ptr<const HostFiles> host_;
+  StringPool paths_;
+  std::vector<FileEntry> entries_;
+};
+
+}  // namespace dumplens

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace dumplens {
+
+// Thrown to hand control back to the host, which repeats the request later. It is no error, and
+// only api::Engine catches it. So a request changes nothing before its last read, except caches
+// and what it keeps in its Work.
+struct Suspension {
+  enum class Reason {
+    kSliceOver,    // Repeat at once, after serving whatever else is waiting.
+    kNeedsBytes,   // Repeat after fetching the ranges that the remote files now want.
+    kAwaitingJob,  // Repeat after the next message from the live job.
+  };
+  Reason reason;
+};
+
+struct Progress {
+  std::string stage;
+  uint64_t done = 0;
+  uint64_t total = 0;
+};
+
+// One request's allowance of time and threads, and its memory across repeats.
+// The host makes one per request and passes the same one to each repeat; dropping it cancels.
+class Work {
+ public:
+  struct Options {
+    unsigned threads = 1;
+    std::optional<std::chrono::milliseconds> slice;  // None: run to the end.
+    std::function<void(const Progress&)> on_progress;
+  };
+
+  Work() = default;
+  explicit Work(Options options) : options_(std::move(options)) {}
+
+  // The state stored under `key` by an earlier repeat of this request, or else `make()`.
+  template <class Make>
+  auto& Keep(std::string_view key, Make make) {
+    using State = decltype(make());
+    auto found = kept_.find(key);
+    if (found == kept_.end()) found = kept_.emplace(key, std::make_shared<State>(make())).first;
+    return *static_cast<State*>(found->second.get());
+  }
+  void Forget(std::string_view key);
+
+  // Throws Suspension if the slice is over. Call it after saving some progress, never before.
+  void Yield() const;
+  bool SliceOver() const;
+  void StartSlice();
+
+  void Report(Progress progress);
+  const Progress& progress() const { return progress_; }
+
+  unsigned threads() const { return options_.threads; }
+
+  // Runs `task(worker)` on `workers` threads, the caller being worker 0, and waits for all.
+  // The first exception is thrown again here.
+  static void RunOnThreads(unsigned workers, const std::function<void(unsigned)>& task);
+
+ private:
+  Options options_;
+  std::chrono::steady_clock::time_point slice_start_ = std::chrono::steady_clock::now();
+  Progress progress_;
+  std::map<std::string, std::shared_ptr<void>, std::less<>> kept_;
+};
+
+}  // namespace dumplens

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "core/dump/records.h"
+#include "core/dump/value_source.h"
+
+namespace dumplens {
+
+struct Rank {
+  RankInfo info;
+  std::vector<std::shared_ptr<const graph::Graph>> graphs;  // Root graphs first, by number.
+  // By root graph: the full names of its kernels as they run, and every step in which it ran.
+  std::map<uint32_t, std::shared_ptr<const std::vector<std::string>>> execution_order;
+  std::map<uint32_t, std::vector<int64_t>> history;
+};
+
+// The model that every format fills (through DumpBuilder) and every analysis reads: which tensors
+// exist, in what order, where their bytes are, and what the scan has learnt of them.
+// Only the facts change after it is built.
+class Dump {
+ public:
+  const std::string& name() const { return name_; }
+  // Null for a live job.
+  const FileTable* files() const { return files_.get(); }
+  // False for checkpoints and loose tensors, whose order says nothing about cause and effect.
+  bool is_execution() const { return is_execution_; }
+
+  // In execution order: by step (constants first), rank, graph, node, side and slot.
+  std::span<const TensorRecord> tensors() const { return tensors_; }
+  std::span<const Run> runs() const { return runs_; }
+  std::span<const DumpNode> nodes() const { return nodes_; }
+  std::span<const Program> programs() const { return programs_; }
+  const std::map<uint32_t, Rank>& ranks() const { return ranks_; }
+  // Ascending, without kConstantStep.
+  const std::vector<int64_t>& steps() const { return steps_; }
+
+  const DumpNode& NodeOf(TensorId id) const { return nodes_[tensors_[id].node]; }
+  const Run& RunOf(TensorId id) const { return runs_[tensors_[id].run]; }
+  const Program& ProgramOf(TensorId id) const { return programs_[RunOf(id).program]; }
+  int64_t StepOf(TensorId id) const { return RunOf(id).step; }
+  // The file that holds it or, failing that, its node's name.
+  std::string_view PathOf(TensorId id) const;
+
+  // By full name, by the name in its files, or by a tree path ending in a parameter's name.
+  // A full name also finds a node that is known only by its short or scoped file name.
+  std::optional<DumpNodeId> FindNode(ProgramId program, std::string_view name) const;
+  std::optional<RunId> FindRun(ProgramId program, int64_t step) const;
+  // A node's tensors in a step are [first, second), inputs first. A constant has its own in any.
+  std::pair<TensorId, TensorId> TensorsOf(DumpNodeId node, int64_t step) const;
+  std::optional<TensorId> FindTensor(DumpNodeId node, int64_t step, Io io, uint32_t slot) const;
+
+  // The same tensor in the run before, by the run history or else the nearest earlier dumped step.
+  // None if that run was not dumped.
+  std::optional<TensorId> Previous(TensorId id) const;
+
+  // Earlier writes of a tensor whose node ran several times in the step, oldest first.
+  std::span<const TensorRecord> EarlierWrites(TensorId id) const;
+
+  bool HasValues(TensorId id) const { return tensors_[id].storage.source != nullptr; }
+  // Errors name the file. kNoValues if only statistics were kept.
+  Result<TensorReader> Open(TensorId id) const;
+
+  // Null until the tensor is scanned (scan.h).
+  const TensorFacts* facts(TensorId id) const { return facts_[id].get(); }
+  // Null also if it could not be summarised.
+  const Summary* summary(TensorId id) const;
+  // Safe from several threads for different tensors.
+  void SetFacts(TensorId id, TensorFacts facts);
+
+  // From opening, then one for each tensor found unreadable since.
+  std::vector<Warning> Warnings() const;
+  const std::vector<Warning>& opening_warnings() const { return warnings_; }
+
+ private:
+  friend class DumpBuilder;
+
+  std::string name_;
+  bool is_execution_ = true;
+  std::shared_ptr<const FileTable> files_;
+  std::vector<std::shared_ptr<const ValueSource>> sources_;
+  StringPool strings_;
+
+  std::map<uint32_t, Rank> ranks_;
+  std::vector<Program> programs_;
+  std::vector<DumpNode> nodes_;
+  std::vector<Run> runs_;
+  std::vector<TensorRecord> tensors_;
+  std::vector<std::unique_ptr<const TensorFacts>> facts_;
+  std::vector<int64_t> steps_;
+  std::vector<std::unordered_map<std::string_view, DumpNodeId>> nodes_by_name_;  // Per program.
+  std::unordered_map<TensorId, std::vector<TensorRecord>> earlier_writes_;
+  std::vector<Warning> warnings_;
+};
+
+}  // namespace dumplens

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <span>
+
+#include "core/base/work.h"
+#include "core/dump/dump.h"
+
+namespace dumplens {
+
+// Gives facts to those of these tensors that have none yet, in one streaming pass over each, on
+// the work's threads. It may suspend, and goes on where it stopped. An unreadable tensor gets
+// facts with an error; nothing else fails.
+void Scan(Dump& dump, std::span<const TensorId> tensors, Work& work);
+void ScanAll(Dump& dump, Work& work);
+
+// The facts of one tensor, scanning it if need be.
+const TensorFacts& FactsOf(Dump& dump, TensorId tensor, Work& work);
+
+}  // namespace dumplens

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <limits>
+
+#include "core/tensor/summary.h"
+
+namespace dumplens {
+
+struct BlockSums;
+
+// Builds a Summary from a tensor's elements, fed in order and in pieces of any size.
+// Parts of one tensor can be summarised apart and merged.
+class Summarizer {
+ public:
+  explicit Summarizer(DType dtype) : dtype_(dtype) {}
+
+  // `packed` holds whole little-endian elements.
+  void Add(ByteView packed);
+  // `later` covers the elements that follow this one's.
+  void Merge(const Summarizer& later);
+  Summary Finish() const;
+
+ private:
+  // Neumaier's sum: its error does not grow with the number of blocks.
+  struct Sum {
+    void Add(double value);
+    double Total() const;
+    double high = 0, low = 0;
+  };
+
+  void AddBlock(ByteView packed, size_t count);
+  void AddWidened(std::span<double> values);
+  void AddFinite(const BlockSums& sums, double squared_deviations);
+  void AddExactRange(ByteView packed);
+  void MergeDeviations(uint64_t count, double mean, double squared_deviations);
+
+  DType dtype_;
+  uint64_t count_ = 0, finite_ = 0, nan_ = 0, pos_inf_ = 0, neg_inf_ = 0, zero_ = 0, negative_ = 0;
+  std::optional<uint64_t> first_non_finite_;
+  double min_ = std::numeric_limits<double>::infinity(), max_ = -min_;
+  std::optional<Scalar> exact_min_, exact_max_;
+  Sum sum_, abs_sum_, square_sum_;
+  double running_mean_ = 0, squared_deviations_ = 0;
+};
+
+Summary Summarize(const Elements& elements);
+
+}  // namespace dumplens

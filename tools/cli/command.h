@@ -1,0 +1,67 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/api/engine.h"
+
+namespace dumplens::cli {
+
+using api::Json;
+
+enum class Exit { kNothingWrong = 0, kFaultFound = 1, kUnanswered = 2 };
+
+struct Option {
+  enum class Type { kFlag, kText, kInteger, kNumber, kTextList };
+
+  std::string_view names;  // "-o,--output", or "DUMP" for a positional argument.
+  std::string_view key;    // Where its value goes in Invocation::args.
+  Type type;
+  std::string_view help;
+  bool required = false;
+};
+
+// The positional DUMP, under the key "path".
+Option DumpArgument();
+// `own`, then --net, --rank, --graph, --step and --node under the keys that methods take.
+std::vector<Option> WithFilters(std::vector<Option> own);
+
+// One run of a command: its arguments, and the engine with progress and warnings on standard error.
+// Every command has --json, --threads and --verify.
+class Invocation {
+ public:
+  explicit Invocation(Json args) : args_(std::move(args)) {}
+
+  const Json& args() const { return args_; }
+  bool wants_json() const { return args_.value("json", false); }
+  unsigned threads() const;
+  api::Engine& engine() { return engine_; }
+
+  // Mounts a folder, an archive or a file, and gives the session's id.
+  Result<uint32_t> Open(const std::string& path);
+  Result<api::Reply> Call(std::string_view method, const Json& params, ByteView bytes = {});
+  // Opens DUMP and calls `method` with the arguments as its parameters.
+  Result<Json> Ask(std::string_view method);
+
+ private:
+  Json args_;
+  api::Engine engine_;
+  std::vector<Warning> shown_warnings_;
+};
+
+// Defining a Registration at namespace scope adds a command.
+struct Command {
+  std::string_view name;
+  std::string_view summary;
+  std::vector<std::string_view> examples;
+  std::vector<Option> options;
+  Result<Exit> (*run)(Invocation&);
+};
+
+struct Registration {
+  explicit Registration(Command command);
+  static std::vector<Command>& All();
+};
+
+}  // namespace dumplens::cli

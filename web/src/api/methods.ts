@@ -1,0 +1,139 @@
+/** `"NaN"`, `"Infinity"`, `"-Infinity"` and integers beyond 2^53 are strings. */
+export type JsonNumber = number | string;
+
+export type Io = 'input' | 'output';
+
+export interface Warning {
+  path: string;
+  message: string;
+}
+
+export interface WithWarnings {
+  warnings: Warning[];
+}
+
+export interface Place {
+  net: string;
+  rank: number;
+  /** Null for a constant, which holds for every step. */
+  step: number | null;
+  graph: number;
+  node: string;
+  io: Io;
+  slot: number;
+}
+
+/** Narrows a request; `node` is any part of a name. */
+export interface Filter {
+  net?: string | undefined;
+  rank?: number | undefined;
+  graph?: number | undefined;
+  step?: number | null | undefined;
+  node?: string | undefined;
+}
+
+/** Names one tensor; `node` is a full name or an unambiguous ending of one. A Place will do. */
+export interface TensorQuery extends Filter {
+  node: string;
+  io?: Io | undefined;
+  input?: boolean | undefined;
+  slot?: number | undefined;
+}
+
+/** Figures are over finite values, and null if there are none or they were not recorded. */
+export interface Statistics {
+  count: number | null;
+  min: JsonNumber | null;
+  max: JsonNumber | null;
+  mean: JsonNumber | null;
+  abs_mean: JsonNumber | null;
+  l2: JsonNumber | null;
+  std: JsonNumber | null;
+  nan: number | null;
+  pos_inf: number | null;
+  neg_inf: number | null;
+  zero: number | null;
+  negative: number | null;
+  positive: number | null;
+}
+
+export interface Row extends Place, Statistics {
+  /** The operator type. */
+  type: string;
+  dtype: string | null;
+  shape: number[] | null;
+  bytes: number | null;
+  /** Null if that was not recorded, or the tensor is unreadable or not scanned yet. */
+  finite: boolean | null;
+  /** False if only statistics were kept. */
+  has_values: boolean;
+  /** The index of the first NaN or infinity. */
+  first_non_finite?: number[];
+  note?: string;
+  /** Why it could not be read. */
+  unreadable?: string;
+}
+
+export interface RunInfo {
+  net: string;
+  rank: number;
+  graph: number;
+  step: number;
+  tensors: number;
+}
+
+export interface Info extends WithWarnings {
+  name: string;
+  nets: string[];
+  ranks: number[];
+  steps: number[];
+  tensors: number;
+  tensors_with_values: number;
+  stored_bytes: number;
+  graphs: { name: string; operators: number }[];
+}
+
+export interface StatsParams extends Filter {
+  io?: Io | undefined;
+  offset?: number | undefined;
+  limit?: number | undefined;
+  /** Only tensors that hold NaN or an infinity. */
+  non_finite?: boolean | undefined;
+  /** False lists what is known so far and reads nothing. */
+  scan?: boolean | undefined;
+}
+
+export interface Stats extends WithWarnings {
+  total: number;
+  tensors: Row[];
+}
+
+export type Values = JsonNumber | boolean | Values[];
+
+export interface Tensor extends Row, WithWarnings {
+  values: Values | null;
+  /** The shape of `values`. */
+  slice_shape: number[];
+}
+
+export interface ScanResult extends WithWarnings {
+  tensors: number;
+  non_finite: number;
+  unchecked: number;
+  first_non_finite: Row | null;
+}
+
+/**
+ * Every request of the core. The other files of this folder add theirs:
+ * `declare module './methods' { interface Methods { ... } }`.
+ */
+export interface Methods {
+  info: { params: Filter; result: Info };
+  runs: { params: Filter; result: { runs: RunInfo[] } };
+  scan: { params: Filter; result: ScanResult };
+  stats: { params: StatsParams; result: Stats };
+  tensor: {
+    params: TensorQuery & { slice?: string | undefined; values?: boolean | undefined };
+    result: Tensor;
+  };
+}
