@@ -1,0 +1,15 @@
+# `dumplens_core` is all the folders together; each says in its own list what it may use.
+
+file(GLOB folders CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */CMakeLists.txt)
+list(TRANSFORM folders REPLACE "/.*" "")
+set(DUMPLENS_CORE_FOLDERS ${folders})
+
+add_library(dumplens_core INTERFACE)
+foreach(folder IN LISTS folders)
+  add_subdirectory(${folder})
+  target_link_libraries(dumplens_core INTERFACE dumplens_${folder} $<TARGET_OBJECTS:dumplens_${folder}>)
+endforeach()
+
+foreach(folder IN LISTS folders)
+  dumplens_check_includes(${folder})
+endforeach()

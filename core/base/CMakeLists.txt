@@ -1,0 +1,1 @@
+dumplens_library(base LINKS fast_float)
