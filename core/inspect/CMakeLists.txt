@@ -1,0 +1,1 @@
+dumplens_library(inspect USES dump)

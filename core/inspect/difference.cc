@@ -1,0 +1,49 @@
+#include "core/inspect/difference.h"
+
+#include <algorithm>
+
+#include "core/tensor/summarizer.h"
+
+namespace dumplens::inspect {
+
+Result<Difference> SummarizeDifference(Subject& subject, std::string_view key, Work& work) {
+  struct Gathered {
+    Summarizer summarizer{DType::kF64};
+    Difference difference;
+  };
+  Gathered& gathered = work.Keep(key, [] { return Gathered{}; });
+  Difference& difference = gathered.difference;
+  DL_TRY(subject.ForEachPiece(work, key, subject.Whole(), [&](uint64_t, const Cells& cells) {
+    const std::vector<double> numbers = cells.Numbers();
+    gathered.summarizer.Add(
+        {reinterpret_cast<const uint8_t*>(numbers.data()), numbers.size() * sizeof(double)});
+    if (!cells.IsExact()) return true;
+    for (size_t i = 0; i < cells.size(); ++i) {
+      const WideInteger value = cells.ExactAt(i);
+      difference.exact_min = std::min(difference.exact_min.value_or(value), value);
+      difference.exact_max = std::max(difference.exact_max.value_or(value), value);
+    }
+    return true;
+  }));
+  difference.summary = gathered.summarizer.Finish();
+  difference.largest = difference.summary.MaxMagnitude().value_or(0);
+  return difference;
+}
+
+Result<Difference> MeasureDifference(Subject& subject, double tolerance, Work& work) {
+  if (!(tolerance >= 0 && tolerance <= 1)) {
+    return Fail(Code::kInvalidArgument, "the tolerance is {}, but must be from 0 to 1", tolerance);
+  }
+  subject.set_bound(0);
+  const Difference whole = DL_TRY(SummarizeDifference(subject, "inspect/difference", work));
+  const double bound = tolerance * whole.largest;
+  if (bound == 0) return whole;
+
+  subject.set_bound(bound);
+  Difference bounded = DL_TRY(SummarizeDifference(subject, "inspect/bounded", work));
+  bounded.largest = whole.largest;
+  bounded.bound = bound;
+  return bounded;
+}
+
+}  // namespace dumplens::inspect

@@ -1,0 +1,71 @@
+#include "core/inspect/find.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace dumplens::inspect {
+namespace {
+
+Result<Found> FirstNonFiniteIn(Subject& subject, const SliceRange& range, std::string_view key,
+                               Work& work) {
+  Found& found = work.Keep(key, [] { return Found{}; });
+  DL_TRY(subject.ForEachPiece(work, key, range, [&](uint64_t first, const Cells& cells) {
+    const std::vector<double> numbers = cells.Numbers();
+    const auto at = std::find_if(numbers.begin(), numbers.end(),
+                                 [](double number) { return !std::isfinite(number); });
+    if (at != numbers.end()) found = first + static_cast<uint64_t>(at - numbers.begin());
+    return !found;
+  }));
+  return found;
+}
+
+// The greatest element so far, after multiplying by a sign.
+struct Leader {
+  void Consider(uint64_t first, const Cells& cells, int sign) {
+    const std::vector<double> numbers = cells.Numbers();
+    const bool is_exact = cells.IsExact();
+    for (size_t i = 0; i < numbers.size(); ++i) {
+      const double candidate = sign * numbers[i];
+      if (!std::isfinite(candidate) || (position && candidate < number)) continue;
+      // Integers beyond 2^53 can differ although their doubles tie.
+      const WideInteger exact_candidate = is_exact ? sign * cells.ExactAt(i) : 0;
+      if (position && candidate == number && exact_candidate <= exact) continue;
+      *this = {first + i, candidate, exact_candidate};
+    }
+  }
+
+  Found position;
+  double number = 0;
+  WideInteger exact = 0;
+};
+
+}  // namespace
+
+Result<Found> FindNonFinite(Subject& subject, const Summary* known, uint64_t from, Work& work) {
+  if (known != nullptr && known->finiteness_known && !known->HasNonFinite()) return Found{};
+  const Found known_first = known != nullptr ? known->first_non_finite : Found{};
+  if (known_first && from <= *known_first) return known_first;
+
+  SliceRange range = subject.Whole();
+  range.first = std::min(from, range.end);
+  const Found later = DL_TRY(FirstNonFiniteIn(subject, range, "inspect/find-later", work));
+  if (later || known_first) return later ? later : known_first;
+  return FirstNonFiniteIn(subject, {range.slice, 0, range.first}, "inspect/find-earlier", work);
+}
+
+Result<Found> FindExtreme(Subject& subject, const Summary* known, Extreme extreme, Work& work) {
+  const int sign = extreme == Extreme::kMax ? 1 : -1;
+  std::optional<Scalar> goal;
+  if (known != nullptr) goal = extreme == Extreme::kMax ? known->max : known->min;
+
+  constexpr std::string_view kKey = "inspect/find-extreme";
+  Leader& leader = work.Keep(kKey, [] { return Leader{}; });
+  DL_TRY(subject.ForEachPiece(work, kKey, subject.Whole(), [&](uint64_t first, const Cells& cells) {
+    leader.Consider(first, cells, sign);
+    const bool leads_here = leader.position && *leader.position >= first;
+    return !(goal && leads_here && cells.tensor[*leader.position - first] == *goal);
+  }));
+  return leader.position;
+}
+
+}  // namespace dumplens::inspect

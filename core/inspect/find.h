@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+
+#include "core/inspect/subject.h"
+
+namespace dumplens::inspect {
+
+// A position in C order, or none if no element qualifies.
+using Found = std::optional<uint64_t>;
+
+// The first NaN or infinity at or after `from`, going on at the start when the end is reached.
+// `known` is the subject's summary if there is one; it saves reading.
+Result<Found> FindNonFinite(Subject& subject, const Summary* known, uint64_t from, Work& work);
+
+enum class Extreme { kMin, kMax };
+
+// The first of the least, or the greatest, finite elements.
+Result<Found> FindExtreme(Subject& subject, const Summary* known, Extreme extreme, Work& work);
+
+}  // namespace dumplens::inspect
