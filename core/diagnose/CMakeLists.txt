@@ -1,0 +1,1 @@
+dumplens_library(diagnose USES dump)

@@ -1,0 +1,98 @@
+#include "core/diagnose/finding.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "core/base/text.h"
+
+namespace dumplens::diagnose {
+namespace {
+
+std::vector<graph::StackFrame> StackOfFirstReader(const graph::Graph& graph, graph::NodeId id) {
+  // The first reader is often a Load, which has no stack of its own.
+  constexpr int kMaxHops = 3;
+  for (int hop = 0; hop < kMaxHops && !graph.Consumers(id).empty(); ++hop) {
+    id = graph.Consumers(id).front().node;
+    if (auto stack = graph.Stack(id); !stack.empty()) return stack;
+  }
+  return {};
+}
+
+bool IsUserFrame(const graph::StackFrame& frame) {
+  return !frame.file.empty() && frame.file.find("site-packages") == std::string::npos &&
+         frame.file.find("dist-packages") == std::string::npos;
+}
+
+}  // namespace
+
+std::string_view Name(Severity severity) {
+  constexpr std::array<std::string_view, 3> kNames = {"fault", "warning", "note"};
+  return kNames.at(static_cast<size_t>(severity));
+}
+
+std::string_view Name(Confidence confidence) {
+  constexpr std::array<std::string_view, 4> kNames = {"recomputed", "observed", "inferred",
+                                                      "guess"};
+  return kNames.at(static_cast<size_t>(confidence));
+}
+
+Place PlaceOf(const Dump& dump, TensorId tensor) {
+  const Program& program = dump.ProgramOf(tensor);
+  const TensorRecord& record = dump.tensors()[tensor];
+  const int64_t step = dump.StepOf(tensor);
+  return {.net = std::string(program.net),
+          .rank = program.rank,
+          .step = step == kConstantStep ? std::nullopt : std::optional(step),
+          .graph_id = program.graph_id,
+          .node = std::string(dump.NodeOf(tensor).name),
+          .io = record.io,
+          .slot = record.slot};
+}
+
+std::vector<graph::StackFrame> StackOf(const Dump& dump, DumpNodeId node) {
+  const DumpNode& entry = dump.nodes()[node];
+  if (entry.graph == nullptr) return {};
+  return entry.kind == graph::NodeKind::kOperator
+             ? entry.graph->Stack(entry.graph_node)
+             : StackOfFirstReader(*entry.graph, entry.graph_node);
+}
+
+std::string SourceLine(const std::vector<graph::StackFrame>& stack) {
+  auto frame = std::find_if(stack.begin(), stack.end(), IsUserFrame);
+  if (frame == stack.end()) {
+    frame = std::find_if(stack.begin(), stack.end(),
+                         [](const graph::StackFrame& other) { return !other.file.empty(); });
+  }
+  return frame == stack.end() ? "" : fmt::format("{}:{}", LastSegment(frame->file), frame->line);
+}
+
+Finding FindingAt(const Dump& dump, TensorId tensor, Severity severity, std::string_view kind) {
+  Finding finding;
+  finding.place = PlaceOf(dump, tensor);
+  finding.severity = severity;
+  finding.kind = kind;
+  finding.evidence.stack = StackOf(dump, dump.tensors()[tensor].node);
+  finding.evidence.files.emplace_back(dump.PathOf(tensor));
+  if (!dump.HasValues(tensor)) finding.evidence.confidence = Confidence::kInferred;
+  return finding;
+}
+
+std::string Where(const Finding& finding) {
+  const Place& place = finding.place;
+  std::string text(place.node ? LastSegment(*place.node) : "a place outside the dump");
+  if (const std::string source = SourceLine(finding.evidence.stack); !source.empty()) {
+    text += fmt::format(" ({})", source);
+  }
+  if (place.step) text += fmt::format(" at step {}", *place.step);
+  if (place.rank) text += fmt::format(" on rank {}", *place.rank);
+  return text;
+}
+
+std::string Brief(double value) {
+  if (std::isnan(value)) return "NaN";
+  if (std::isinf(value)) return value > 0 ? "Infinity" : "-Infinity";
+  return fmt::format("{:.5g}", value);
+}
+
+}  // namespace dumplens::diagnose
