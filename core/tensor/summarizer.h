@@ -28,10 +28,11 @@ class Summarizer {
     double high = 0, low = 0;
   };
 
-  void AddBlock(ByteView packed, size_t count);
-  void AddWidened(std::span<double> values);
+  bool AddWithKernel(ByteView packed);
+  void AddPortably(ByteView packed);
+  void CountNonFinite(double value, uint64_t position);
   void AddFinite(const BlockSums& sums, double squared_deviations);
-  void AddExactRange(ByteView packed);
+  void AddExactRange(const Scalar& low, const Scalar& high);
   void MergeDeviations(uint64_t count, double mean, double squared_deviations);
 
   DType dtype_;

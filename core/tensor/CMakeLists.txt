@@ -1,0 +1,1 @@
+dumplens_library(tensor USES base LINKS highway)
