@@ -1,0 +1,124 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { createRequire } from 'node:module';
+import type { AddressInfo } from 'node:net';
+import { fileURLToPath, pathToFileURL } from 'node:url';
+
+import type { AxeResults } from 'axe-core';
+import type { Browser, BrowserContextOptions, Page } from 'playwright-core';
+import { afterAll, expect, onTestFinished } from 'vitest';
+
+import { launchChromium } from './browsers';
+
+export const PAGE_PATH = fileURLToPath(new URL('../../build/web/index.html', import.meta.url));
+export const PAGE_URL = pathToFileURL(PAGE_PATH).href;
+/** Generous: tests share the machine with builds. */
+export const TIMEOUT_MS = 60_000;
+
+let browser: Promise<Browser> | undefined;
+
+afterAll(async () => {
+  await (await browser)?.close();
+}, TIMEOUT_MS);
+
+export interface TestPage extends Page {
+  /** Every request that left the page for a file or the network, the page's own included. */
+  requestedUrls: string[];
+}
+
+/**
+ * A fresh profile at 1280x720, closed when the test ends. An uncaught error or an `alert` in the
+ * page fails the test.
+ */
+export async function openPage(url = PAGE_URL, options?: BrowserContextOptions): Promise<TestPage> {
+  browser ??= launchChromium();
+  const context = await (
+    await browser
+  ).newContext({ viewport: { width: 1280, height: 720 }, ...options });
+  context.setDefaultTimeout(TIMEOUT_MS);
+  const page = Object.assign(await context.newPage(), { requestedUrls: [] as string[] });
+  const surprises: string[] = [];
+  page.on('pageerror', (error) => surprises.push(error.stack ?? error.message));
+  page.on('dialog', (dialog) => {
+    surprises.push(`${dialog.type()}: ${dialog.message()}`);
+    void dialog.dismiss();
+  });
+  context.on('request', (request) => {
+    if (!/^(blob|data):/.test(request.url())) page.requestedUrls.push(request.url());
+  });
+  onTestFinished(async () => {
+    await context.close();
+    expect(surprises).toEqual([]);
+  }, TIMEOUT_MS);
+  await page.goto(url);
+  return page;
+}
+
+/** Waits for the scan, and gives the sentence. */
+export async function verdictOf(page: Page): Promise<string> {
+  return page.locator('#verdict[aria-busy="false"]').innerText();
+}
+
+/** Picks a file in a fresh page and waits for its verdict. */
+export async function openDump(path: string, options?: BrowserContextOptions): Promise<TestPage> {
+  const page = await openPage(PAGE_URL, options);
+  await page.locator('input[type=file]').first().setInputFiles(path);
+  await verdictOf(page);
+  return page;
+}
+
+/** Brings a panel to the front by its id, and gives its content. */
+export async function showPanel(page: Page, id: string) {
+  await page.locator(`#tab-${id}`).click();
+  return page.locator(`#panel-${id}`);
+}
+
+/** The keys after the `#`. */
+export function addressOf(page: Page): Record<string, string> {
+  return Object.fromEntries(new URLSearchParams(new URL(page.url()).hash.slice(1)));
+}
+
+/** `expect.poll` with time to spare: `await eventually(() => addressOf(page)).toMatchObject(...)`. */
+export function eventually<T>(read: () => T | Promise<T>) {
+  return expect.poll(read, { timeout: TIMEOUT_MS });
+}
+
+/** What axe finds serious or critical on the page as it is now. */
+export async function accessibilityViolations(page: Page): Promise<string[]> {
+  await page.evaluate(readFileSync(createRequire(import.meta.url).resolve('axe-core'), 'utf8'));
+  const { violations } = await page.evaluate<AxeResults>(
+    "axe.run({ resultTypes: ['violations'] })",
+  );
+  return violations
+    .filter(({ impact }) => impact === 'serious' || impact === 'critical')
+    .flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`));
+}
+
+/**
+ * Serves the page as `/index.html` and each file under its key, with ranges, until the test ends.
+ * Gives the origin.
+ */
+export async function serveFiles(files: Record<string, string> = {}): Promise<string> {
+  const paths: Record<string, string | undefined> = { 'index.html': PAGE_PATH, ...files };
+  const server = createServer((request, response) => {
+    const path = paths[new URL(request.url ?? '', 'http://localhost').pathname.slice(1)];
+    if (!path || !existsSync(path)) return void response.writeHead(404).end();
+    const bytes = readFileSync(path);
+    const range = /^bytes=(\d*)-(\d*)$/.exec(request.headers.range ?? '');
+    if (!range) {
+      const type = path.endsWith('.html') ? 'text/html' : 'application/octet-stream';
+      return void response.writeHead(200, { 'content-type': type }).end(bytes);
+    }
+    const [, from, to] = range;
+    const start = from ? Number(from) : Math.max(0, bytes.length - Number(to));
+    const end = from && to ? Math.min(bytes.length, Number(to) + 1) : bytes.length;
+    response.writeHead(206, { 'content-range': `bytes ${start}-${end - 1}/${bytes.length}` });
+    response.end(bytes.subarray(start, end));
+  });
+  await new Promise<void>((resolve) => server.listen(0, '127.0.0.1', resolve));
+  onTestFinished(() => {
+    server.closeAllConnections();
+    server.close();
+  });
+  return `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+}

@@ -1,0 +1,80 @@
+import { signal } from '@preact/signals';
+
+import { Engine } from '../../../engine/engine';
+import {
+  type HttpTransport,
+  type ServedDump,
+  servingTransport,
+} from '../../../engine/http_transport';
+import type { Extension } from '../../extension';
+import { engine, type Opening, openSession, refresh } from '../../state/session';
+import type { View } from '../../state/view';
+import { Button } from '../../ui/button';
+
+/** The dumps of the `dumplens serve` that sent this page. */
+const served = signal<{ session: number; opening: Opening }[]>([]);
+
+function openingOf(http: HttpTransport, dump: ServedDump, index: number): Opening {
+  return {
+    kind: 'dump',
+    name: dump.name,
+    host: location.host,
+    // The address that the server prints opens its first dump.
+    address: index === 0 ? {} : { dump: `served:${String(dump.session)}` },
+    connect: (closed) => {
+      closed.addEventListener(
+        'abort',
+        http.follow(dump, () => void refresh()),
+      );
+      return Promise.resolve(new Engine(http, dump.session));
+    },
+  };
+}
+
+async function match(view: View): Promise<Opening | undefined> {
+  const http = servingTransport();
+  if (!http) return undefined;
+  const { dumps } = await http.list();
+  served.value = dumps.map((dump, index) => ({ ...dump, opening: openingOf(http, dump, index) }));
+  return served.value.find(({ opening }) => opening.address.dump === view.dump)?.opening;
+}
+
+function ServedList() {
+  if (served.value.length === 0) return null;
+  return (
+    <section>
+      <h2>Dumps on this server</h2>
+      {served.value.map(({ session, opening }) => (
+        <Button key={session} onClick={() => void openSession(opening)}>
+          {opening.name}
+        </Button>
+      ))}
+    </section>
+  );
+}
+
+function ServedSwitch() {
+  if (served.value.length < 2) return null;
+  return (
+    <select
+      aria-label="Dumps on this server"
+      value={served.value.findIndex(({ session }) => session === engine.value?.session)}
+      onChange={({ currentTarget }) => {
+        const chosen = served.value[Number(currentTarget.value)];
+        if (chosen) void openSession(chosen.opening);
+      }}
+    >
+      {served.value.map(({ session, opening }, index) => (
+        <option key={session} value={index}>
+          {opening.name}
+        </option>
+      ))}
+    </select>
+  );
+}
+
+export default {
+  openers: [{ order: 20, match }],
+  firstScreenSections: [{ order: 0, component: ServedList }],
+  headerActions: [{ order: 0, component: ServedSwitch }],
+} satisfies Extension;

@@ -1,0 +1,91 @@
+import { collect } from '../extension';
+import { openSession } from '../state/session';
+import { setView, view } from '../state/view';
+import { Button, CopyButton, FileButton } from '../ui/button';
+import { Slots } from './header';
+import { example, openPickedFiles, pickedName } from './sources';
+
+const DUMP_SETTINGS = `{
+  "common_dump_settings": {
+    "path": "/absolute/path/to/dump", "net_name": "Net",
+    "iteration": "0|100-105", "saved_data": "full",
+    "dump_mode": 0, "input_output": 0, "kernels": [],
+    "support_device": [0, 1, 2, 3, 4, 5, 6, 7]
+  },
+  "e2e_dump_settings": { "enable": true, "trans_flag": true }
+}`;
+
+function UrlForm() {
+  return (
+    <form
+      class="row"
+      onSubmit={(event) => {
+        event.preventDefault();
+        setView({ dump: new FormData(event.currentTarget).get('url') as string });
+      }}
+    >
+      <input
+        class="grow"
+        type="url"
+        name="url"
+        required
+        aria-label="Address of a dump"
+        placeholder="https://host/dump.zip"
+      />
+      <Button submit>Open address</Button>
+    </form>
+  );
+}
+
+function DropZone() {
+  const awaited = pickedName(view.value);
+  return (
+    <section class="drop-zone">
+      <h2>{awaited ? `Drop ${awaited} again to return to this view` : 'Drop a dump here'}</h2>
+      <p class="muted">
+        Dumplens finds the operator that went wrong, and shows why and on which source line. It
+        takes a MindSpore dump as a folder, zip or tar, a graph file, single tensors, or a report.
+      </p>
+      <div class="row">
+        <FileButton multiple onFiles={openPickedFiles}>
+          Choose a file
+        </FileButton>
+        <FileButton folder onFiles={openPickedFiles}>
+          Choose a folder
+        </FileButton>
+        <Button variant="primary" onClick={() => void openSession(example)}>
+          Open the example
+        </Button>
+      </div>
+      <p class="muted">Nothing is uploaded: your files are read inside this page.</p>
+    </section>
+  );
+}
+
+export function FirstScreen() {
+  return (
+    <main class="first-screen">
+      <DropZone />
+      <section>
+        <h2>Get a dump out of MindSpore</h2>
+        <div class="row">
+          <p class="grow">
+            Save this as <code>dump.json</code>, with your folder and steps:
+          </p>
+          <CopyButton text={DUMP_SETTINGS} title="Copy the settings" />
+        </div>
+        <pre tabIndex={0}>{DUMP_SETTINGS}</pre>
+        <p>Then train in graph mode:</p>
+        <pre tabIndex={0}>MINDSPORE_DUMP_CONFIG=$PWD/dump.json python train.py</pre>
+      </section>
+      <div class="first-screen-more">
+        <section>
+          <h2>Open a dump where it lies</h2>
+          <p>A zip or an indexed folder on a web server is read in ranges, not downloaded.</p>
+          <UrlForm />
+        </section>
+        <Slots slots={collect((extension) => extension.firstScreenSections)} />
+      </div>
+    </main>
+  );
+}

@@ -1,0 +1,64 @@
+import { signal } from '@preact/signals';
+import { Fragment } from 'preact';
+import { useEffect } from 'preact/hooks';
+
+import { extensions, type Shortcut } from '../extension';
+import { toggleTheme } from '../state/preferences';
+import { Dialog } from '../ui/dialog';
+import { verdict } from './verdict';
+import { focusRegion, REGIONS } from './workbench';
+
+export const helpIsOpen = signal(false);
+
+function allShortcuts(): Shortcut[] {
+  return [
+    { key: 'v', description: 'Show what the verdict is about', run: () => verdict.value?.show?.() },
+    ...extensions.flatMap((extension) => extension.shortcuts ?? []),
+    ...REGIONS.map((region, index) => ({
+      key: String(index + 1),
+      description: `Go to the ${region} pane`,
+      run: () => {
+        focusRegion(region);
+      },
+    })),
+    { key: 'Arrows', description: 'Move in a list, tab bar or divider' },
+    { key: 'Alt+←', description: 'Back to the previous view' },
+    { key: 't', description: 'Switch between light and dark', run: toggleTheme },
+    { key: '?', description: 'This sheet', run: () => (helpIsOpen.value = true) },
+  ];
+}
+
+function onKeyDown(event: KeyboardEvent): void {
+  if (event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
+  const typing = 'input:not([type=checkbox], [type=range]), textarea, select, dialog';
+  if (event.target instanceof Element && event.target.closest(typing)) return;
+  const shortcut = allShortcuts().find(({ key, run }) => run && key === event.key);
+  if (!shortcut?.run) return;
+  event.preventDefault();
+  shortcut.run();
+}
+
+/** Runs the single-key shortcuts, and lists them on a help sheet. */
+export function Keyboard() {
+  useEffect(() => {
+    addEventListener('keydown', onKeyDown);
+    return () => {
+      removeEventListener('keydown', onKeyDown);
+    };
+  }, []);
+  if (!helpIsOpen.value) return null;
+  return (
+    <Dialog title="Keyboard" onClose={() => (helpIsOpen.value = false)}>
+      <dl class="facts shortcuts" tabIndex={0}>
+        {allShortcuts().map(({ key, description }, index) => (
+          <Fragment key={index}>
+            <dt>
+              <kbd>{key}</kbd>
+            </dt>
+            <dd>{description}</dd>
+          </Fragment>
+        ))}
+      </dl>
+    </Dialog>
+  );
+}

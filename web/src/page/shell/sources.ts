@@ -1,0 +1,84 @@
+import type { PlacedFile } from '../../engine/engine';
+import { exampleFile } from '../../engine/example';
+import { attempt, notify } from '../state/notice';
+import { addScript, isScript } from '../state/scripts';
+import { connectWorker, openFailure, type Opening, openSession } from '../state/session';
+import type { View } from '../state/view';
+
+const EXAMPLE_NAME = 'example';
+const PICKED_PREFIX = 'file:';
+
+/** Files picked since the page was loaded, so that Back can return to them. */
+const picked = new Map<string, Opening>();
+
+export const example: Opening = {
+  kind: 'dump',
+  name: 'Example',
+  address: { dump: EXAMPLE_NAME },
+  connect: async (closed) => connectWorker(await exampleFile(), closed),
+};
+
+/** The name of the picked file that an address refers to. */
+export function pickedName({ dump }: View): string | undefined {
+  return dump?.startsWith(PICKED_PREFIX) ? dump.slice(PICKED_PREFIX.length) : undefined;
+}
+
+function parseHttpUrl(text: string): URL | undefined {
+  try {
+    const url = new URL(text, location.href);
+    return ['http:', 'https:'].includes(url.protocol) ? url : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export function openingOfAddress(address: View): Opening | undefined {
+  const { dump } = address;
+  if (!dump) return undefined;
+  if (dump === EXAMPLE_NAME) return example;
+  if (pickedName(address) !== undefined) return picked.get(dump);
+  const url = parseHttpUrl(dump);
+  if (!url) {
+    openFailure.value = `${dump} is not an HTTP or HTTPS address.`;
+    return undefined;
+  }
+  return {
+    kind: 'dump',
+    name: url.pathname.split('/').filter(Boolean).pop() ?? url.host,
+    host: url.host,
+    address: { dump },
+    connect: (closed) => connectWorker(url, closed),
+  };
+}
+
+async function addScripts(files: PlacedFile[]): Promise<void> {
+  await Promise.all(files.map(({ path, file }) => addScript(path, file)));
+  notify(`Source stacks now show the code of ${files.map(({ path }) => path).join(', ')}.`);
+}
+
+/** Opens files as a dump, unless they are all training scripts. */
+export function openFiles(files: PlacedFile[], name = files[0]?.path.split('/')[0]): void {
+  const [first] = files;
+  if (!first) {
+    attempt(Promise.reject(new Error(`${name ?? 'The folder'} is empty: it holds no dump.`)));
+    return;
+  }
+  if (files.every(({ path }) => isScript(path))) {
+    attempt(addScripts(files));
+    return;
+  }
+  const source = files.length === 1 && !first.path.includes('/') ? first.file : files;
+  const dump = PICKED_PREFIX + (name ?? first.path);
+  const opening: Opening = {
+    kind: 'dump',
+    name: name ?? first.path,
+    address: { dump },
+    connect: (closed) => connectWorker(source, closed),
+  };
+  picked.set(dump, opening);
+  void openSession(opening);
+}
+
+export function openPickedFiles(files: File[]): void {
+  openFiles(files.map((file) => ({ path: file.webkitRelativePath || file.name, file })));
+}

@@ -1,0 +1,25 @@
+import { signal } from '@preact/signals';
+
+const MAX_SCRIPT_BYTES = 4 << 20;
+
+/** The lines of the training scripts that the user dropped, by file name. */
+const scripts = signal<ReadonlyMap<string, string[]>>(new Map());
+
+export function baseName(path: string): string {
+  return path.slice(Math.max(path.lastIndexOf('/'), path.lastIndexOf('\\')) + 1);
+}
+
+export function isScript(path: string): boolean {
+  return path.endsWith('.py');
+}
+
+export async function addScript(path: string, file: Blob): Promise<void> {
+  if (file.size > MAX_SCRIPT_BYTES) throw new Error(`${path} is too large for a script.`);
+  const lines = (await file.text()).split(/\r\n?|\n/);
+  scripts.value = new Map(scripts.peek()).set(baseName(path), lines);
+}
+
+/** Paths differ between the cluster and this computer, so only the file's name is matched. */
+export function scriptLines(path: string): string[] | undefined {
+  return scripts.value.get(baseName(path));
+}

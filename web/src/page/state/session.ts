@@ -1,0 +1,116 @@
+import { batch, computed, signal } from '@preact/signals';
+
+import type { Info, RunInfo } from '../../api/methods';
+import { CRASHED, DumplensError, Engine, type Source } from '../../engine/engine';
+import { createWorkerTransport } from '../../engine/worker_transport';
+import { formatAddress } from './address';
+import { setView, view, type View } from './view';
+
+/** A way to get at a dump, a report or a job. It is kept, so that a crashed core can be replaced. */
+export interface Opening {
+  kind: 'dump' | 'report' | 'live';
+  name: string;
+  /** Where the data comes from, if not from this computer. */
+  host?: string | undefined;
+  /** The keys of the view that name it. When the user changes one of them, the openers are asked again. */
+  address: Pick<View, 'dump' | 'extra'>;
+  /** Stays open whatever the address says, as the data inside a report does. */
+  pinned?: boolean;
+  /** The transport is closed with the session, and `closed` aborted. */
+  connect(closed: AbortSignal): Promise<Engine>;
+}
+
+/** What is open or being opened. */
+export const opening = signal<Opening | undefined>(undefined);
+/** Set together with `info` and `runs`, once the names are read. Panels exist only after that. */
+export const engine = signal<Engine | undefined>(undefined);
+export const info = signal<Info | undefined>(undefined);
+export const runs = signal<RunInfo[]>([]);
+/** Why the last attempt to open something failed. */
+export const openFailure = signal<string | undefined>(undefined);
+export const crash = signal<string | undefined>(undefined);
+/** Counts changes of the data. Every `useCall` asks again when it moves. */
+export const revision = signal(0);
+
+export const isLive = computed(() => opening.value?.kind === 'live');
+
+let closer = new AbortController();
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** Puts a failed request into words, and brings up the crash screen if the core has died. */
+export function explainFailure(error: unknown): string {
+  if (error instanceof DumplensError && error.code === CRASHED) crash.value ??= error.message;
+  return messageOf(error);
+}
+
+export function closeSession(): void {
+  closer.abort();
+  batch(() => {
+    opening.value = engine.value = info.value = openFailure.value = crash.value = undefined;
+    runs.value = [];
+  });
+}
+
+async function readOverview(from: Engine, signal: AbortSignal): Promise<void> {
+  const [newInfo, newRuns] = await Promise.all([
+    from.call('info', {}, { signal }),
+    from.call('runs', {}, { signal }),
+  ]);
+  signal.throwIfAborted();
+  batch(() => {
+    info.value = newInfo;
+    runs.value = newRuns.runs;
+    engine.value = from;
+    revision.value++;
+  });
+}
+
+/** Whether the view still names what `what` opens. */
+export function isAddressOf(what: Opening, { dump, extra }: View): boolean {
+  const keys = Object.keys(what.address.extra ?? {});
+  const own = Object.fromEntries(keys.map((key) => [key, extra?.[key]]));
+  return formatAddress({ dump, extra: own }) === formatAddress(what.address);
+}
+
+/** Closes what is open and opens `next`. The view is kept if the address already names it. */
+export async function openSession(next: Opening): Promise<void> {
+  batch(() => {
+    closeSession();
+    opening.value = next;
+    if (!next.pinned && !isAddressOf(next, view.peek())) setView(next.address);
+  });
+  closer = new AbortController();
+  const { signal } = closer;
+  try {
+    const connected = await next.connect(signal);
+    const close = () => {
+      connected.transport.close();
+    };
+    if (signal.aborted) close();
+    signal.addEventListener('abort', close);
+    await readOverview(connected, signal);
+  } catch (error) {
+    if (signal.aborted) return;
+    closeSession();
+    openFailure.value = messageOf(error);
+  }
+}
+
+/** Call when a live job or a growing dump has new data: everything on screen is asked for again. */
+export async function refresh(): Promise<void> {
+  const current = engine.peek();
+  if (current) await readOverview(current, closer.signal).catch(explainFailure);
+}
+
+/** Starts a core in a worker and gives it `source`: the usual body of `Opening.connect`. */
+export async function connectWorker(source: Source | null, closed: AbortSignal): Promise<Engine> {
+  closed.throwIfAborted();
+  const transport = createWorkerTransport();
+  closed.addEventListener('abort', () => {
+    transport.close();
+  });
+  return new Engine(transport, await transport.mount(source));
+}

@@ -1,0 +1,44 @@
+import { useState } from 'preact/hooks';
+
+import type { Engine } from '../../engine/engine';
+import { useLoad } from './use_call';
+
+/** Rows come in windows that start at a multiple of this, and reach one more to either side. */
+const PAGE_ROWS = 100;
+
+export type LoadPage<T> = (
+  engine: Engine,
+  range: { offset: number; limit: number },
+  signal: AbortSignal,
+) => Promise<{ total: number; rows: T[] }>;
+
+export interface Pages<T> {
+  /** Undefined until the first answer. */
+  total: number | undefined;
+  error: string | undefined;
+  row: (index: number) => T | undefined;
+  /** For VirtualList. */
+  onScrollTo: (firstIndex: number) => void;
+}
+
+/** A list of any length, of which only the rows around the visible ones are fetched. */
+export function usePages<T>(key: unknown, load: LoadPage<T> | undefined): Pages<T> {
+  const [page, setPage] = useState(0);
+  const offset = Math.max(0, page - 1) * PAGE_ROWS;
+  const { data, error } = useLoad(
+    [key, offset],
+    load &&
+      (async (engine, signal) => ({
+        offset,
+        ...(await load(engine, { offset, limit: 3 * PAGE_ROWS }, signal)),
+      })),
+  );
+  return {
+    total: data?.total,
+    error,
+    row: (index) => data?.rows[index - data.offset],
+    onScrollTo: (firstIndex) => {
+      setPage(Math.floor(firstIndex / PAGE_ROWS));
+    },
+  };
+}

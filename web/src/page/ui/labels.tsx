@@ -1,0 +1,74 @@
+import type { ComponentChildren } from 'preact';
+
+import type { JsonNumber, Statistics } from '../../api/methods';
+import type { Tone } from '../extension';
+import { select, type Target, type View } from '../state/view';
+import { countText, numberText, shortName } from './text';
+
+/** A rounded number, with all its digits a hover away. */
+export function NumberText({ value }: { value: JsonNumber | null | undefined }) {
+  return (
+    <span class="number" title={String(value ?? 'not known')}>
+      {numberText(value)}
+    </span>
+  );
+}
+
+export function Badge(props: { tone: Tone | 'hit'; children: ComponentChildren }) {
+  return <span class={`badge tone-${props.tone}`}>{props.children}</span>;
+}
+
+/** "8 NaN", "1 -Inf": nothing for a finite tensor. */
+export function NonFiniteBadges({ of }: { of: Pick<Statistics, 'nan' | 'pos_inf' | 'neg_inf'> }) {
+  return (
+    <>
+      {!!of.nan && <Badge tone="fault">{countText(of.nan)} NaN</Badge>}
+      {!!of.pos_inf && <Badge tone="warning">{countText(of.pos_inf)} +Inf</Badge>}
+      {!!of.neg_inf && <Badge tone="warning">{countText(of.neg_inf)} -Inf</Badge>}
+    </>
+  );
+}
+
+/** A node's own name, then as much of the end of its scope as fits. */
+export function NodeName({ name }: { name: string }) {
+  const own = shortName(name);
+  return (
+    <span class="node-name" title={name}>
+      <span class="node-own">{own}</span>
+      {own !== name && (
+        <span class="node-scope">
+          <bdi>{name.slice(0, -own.length - 1)}</bdi>
+        </span>
+      )}
+    </span>
+  );
+}
+
+/** Selects a node or a tensor. `view` adds to the selection, as in `{ element }`. */
+export function NodeLink(props: { to: Target; view?: View; children?: ComponentChildren }) {
+  return (
+    <button
+      type="button"
+      class="link"
+      title={props.to.node}
+      onClick={() => {
+        select(props.to, props.view);
+      }}
+    >
+      {props.children ?? shortName(props.to.node)}
+    </button>
+  );
+}
+
+/** Fills a panel that has nothing to show, and says why. */
+export function Empty({ children }: { children: ComponentChildren }) {
+  return <div class="empty">{children}</div>;
+}
+
+export function ErrorText({ children }: { children: ComponentChildren }) {
+  return children ? (
+    <p class="error-text" role="alert">
+      {children}
+    </p>
+  ) : null;
+}

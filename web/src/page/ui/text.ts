@@ -1,0 +1,42 @@
+import type { JsonNumber } from '../../api/methods';
+
+const SPECIAL: Record<string, string> = { Infinity: '+Inf', '-Infinity': '-Inf' };
+
+/** A statistic, rounded for reading. Integers stay exact, and an unknown value is a dash. */
+export function numberText(value: JsonNumber | null | undefined, digits = 4): string {
+  if (value === null || value === undefined) return '–';
+  if (typeof value === 'string') return SPECIAL[value] ?? value;
+  if (Number.isSafeInteger(value)) return String(value);
+  const magnitude = Math.abs(value);
+  if (magnitude >= 1e-3 && magnitude < 10 ** digits) {
+    return String(Number(value.toPrecision(digits)));
+  }
+  return value.toExponential(digits - 1).replace(/\.?0+e/, 'e');
+}
+
+export function countText(count: number): string {
+  return count.toLocaleString('en-US');
+}
+
+/** "1 tensor", "2,048 tensors". */
+export function plural(count: number, noun: string): string {
+  return `${countText(count)} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+export function bytesText(bytes: number): string {
+  const units = ['B', 'KiB', 'MiB', 'GiB', 'TiB'];
+  const power = Math.min(units.length - 1, Math.floor(Math.log2(Math.max(1, bytes)) / 10));
+  const amount = bytes / 1024 ** power;
+  return `${amount.toFixed(power > 0 && amount < 10 ? 1 : 0)} ${units[power] ?? ''}`;
+}
+
+/** "8×10". Negative extents are dynamic. */
+export function shapeText(shape: readonly number[] | null | undefined): string {
+  if (!shape) return '';
+  return shape.length === 0 ? 'scalar' : shape.map((size) => (size < 0 ? '?' : size)).join('×');
+}
+
+/** A node's name without its scopes. */
+export function shortName(name: string): string {
+  return name.slice(name.lastIndexOf('/') + 1) || name;
+}
