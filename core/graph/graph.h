@@ -1,12 +1,16 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "core/base/byte_source.h"
+#include "core/base/string_pool.h"
+#include "core/graph/name_index.h"
 #include "core/tensor/dtype.h"
 
 namespace dumplens::graph {
@@ -20,7 +24,11 @@ struct Node {
   std::string_view name;   // The full name; a parameter's own name; a constant's full name or key.
   std::string_view type;   // The operator type, "Parameter" or "Const".
   std::string_view scope;  // Operators only.
+  std::string_view key;    // What the file's edges call it: "12", "fc.weight", "cst3".
 };
+
+// "{scope}/{type}-op{key}", for an operator whose own name is missing or taken.
+std::string NameFromOrdinal(const Node& node);
 
 struct Edge {
   NodeId node;
@@ -34,7 +42,7 @@ struct OutputType {
 
 // An attribute's or a constant's value.
 struct Value {
-  std::string text;             // For people, and equal for equal values: "1e-05", "(1, 1)", "SAME".
+  std::string text;  // For people, and equal for equal values: "1e-05", "(1, 1)", "SAME".
   std::vector<double> numbers;  // Its numbers and booleans, flattened; empty for large tensors.
 };
 
@@ -47,22 +55,35 @@ struct StackFrame {
   std::string file;  // Empty for a line that is only text; `code` then holds it.
   uint32_t line = 0;
   std::string code;
+  bool starts_alternative = false;  // A fused or backward operator has several stacks.
 };
 
-// One graph as its file has it: operators in topological order, parameters and constants.
+// One graph as its file has it: operators in topological order, then parameters, then constants.
 // Immutable, and shared between ranks. The scope tree is built on top of it.
+//
+// It keeps the encoded GraphProto and indexes only names and edges, so it takes little more memory
+// than its file. The rest of a node is decoded when asked for.
 class Graph {
  public:
-  std::string_view name() const;
-  // The number of the root graph, which names the dump's directory.
-  std::optional<uint32_t> root_id() const;
+  // Reads a bare GraphProto that lies inside `buffer`.
+  static Result<std::shared_ptr<const Graph>> Parse(std::shared_ptr<const Bytes> buffer,
+                                                    ByteView encoded);
+  static Result<std::shared_ptr<const Graph>> Parse(Bytes encoded);
 
-  std::span<const Node> nodes() const;
-  size_t operator_count() const;
+  std::string_view name() const { return name_; }
+  // The number of the root graph, which names the dump's directory.
+  std::optional<uint32_t> root_id() const { return root_id_; }
+  // The number that ends the name, as in "kernel_graph_3".
+  std::optional<uint32_t> number() const;
+
+  std::span<const Node> nodes() const { return nodes_; }
+  size_t operator_count() const { return operator_count_; }
+  // The nodes whose values the graph returns.
+  std::span<const NodeId> results() const { return results_; }
 
   // In operand order, with repeats (x * x has two).
-  std::span<const Edge> Inputs(NodeId id) const;
-  std::span<const Edge> Consumers(NodeId id) const;
+  std::span<const Edge> Inputs(NodeId id) const { return inputs_.Of(id); }
+  std::span<const Edge> Consumers(NodeId id) const { return consumers_.Of(id); }
 
   // A parameter wins over the Load operator that has its name.
   std::optional<NodeId> Find(std::string_view name) const;
@@ -73,6 +94,40 @@ class Graph {
   std::optional<Value> ConstantValue(NodeId id) const;
   // Innermost first.
   std::vector<StackFrame> Stack(NodeId id) const;
+  // The same before parsing, which is cheap to get and to compare.
+  std::string_view StackText(NodeId id) const;
+
+  // The GraphProto, and one node's message in it.
+  ByteView encoded() const { return encoded_; }
+  ByteView Record(NodeId id) const { return records_[id]; }
+
+ private:
+  friend class GraphIndexer;
+
+  // The edges of node i are [starts[i], starts[i + 1]).
+  struct Adjacency {
+    std::vector<uint32_t> starts;
+    std::vector<Edge> edges;
+
+    std::span<const Edge> Of(NodeId id) const {
+      return std::span(edges).subspan(starts[id], starts[id + 1] - starts[id]);
+    }
+  };
+
+  std::shared_ptr<const Bytes> buffer_;
+  ByteView encoded_;
+  StringPool made_names_;
+
+  std::string_view name_;
+  std::optional<uint32_t> root_id_;
+  std::vector<Node> nodes_;
+  std::vector<ByteView> records_;
+  size_t operator_count_ = 0;
+  std::vector<NodeId> results_;
+  Adjacency inputs_, consumers_;
+  NameIndex by_name_;
 };
+
+using GraphPtr = std::shared_ptr<const Graph>;
 
 }  // namespace dumplens::graph

@@ -1,0 +1,1 @@
+dumplens_library(graph USES tensor LINKS graph_proto re2)

@@ -1,0 +1,40 @@
+#include "core/graph/name_index.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/base/byte_source.h"
+
+namespace dumplens::graph {
+
+// Eight bytes at a time: full names are long, and std::hash takes four in WASM.
+uint32_t NameIndex::Hash(std::string_view name, uint32_t seed) {
+  constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
+  uint64_t hash = (uint64_t{seed} << 32 | name.size()) * kGoldenRatio;
+  const auto mix = [&hash](uint64_t word) { hash = (hash ^ (hash >> 29) ^ word) * kGoldenRatio; };
+
+  ByteView rest = AsBytes(name);
+  for (; rest.size() >= 8; rest = rest.subspan(8)) mix(Load<uint64_t>(rest.data()));
+  uint64_t tail = 0;
+  for (const uint8_t byte : rest) tail = tail << 8 | byte;
+  mix(tail);
+  mix(0);
+  return static_cast<uint32_t>(hash >> 32);
+}
+
+void NameIndex::Reserve(size_t count) {
+  if (count * 2 <= slots_.size()) return;
+  size_t size = std::max<size_t>(slots_.size(), 16);
+  while (size < count * 2) size *= 2;
+  for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(size))) {
+    if (slot.id != kEmpty) Place(slot);
+  }
+}
+
+void NameIndex::Place(Slot slot) {
+  size_t at = slot.hash & mask();
+  while (slots_[at].id != kEmpty) at = (at + 1) & mask();
+  slots_[at] = slot;
+}
+
+}  // namespace dumplens::graph

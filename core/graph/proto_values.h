@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/graph/graph.h"
+#include "proto/graph.pb.h"
+
+// Decodes the parts of a node that Graph leaves encoded. A malformed part reads as absent.
+namespace dumplens::graph {
+
+// The DataType numbers that are not element types.
+enum ProtoType : int { kProtoString = 13, kProtoTensor = 14, kProtoTuple = 31, kProtoNone = 34 };
+
+// An operator's or a parameter's.
+proto::TypeProto TypeOf(const Graph& graph, NodeId id);
+// A constant's.
+proto::ValueProto ValueOf(const Graph& graph, NodeId id);
+std::vector<proto::NamedValueProto> AttributesOf(const Graph& graph, NodeId id);
+
+// One for each element of a tuple.
+std::vector<OutputType> DecodeOutputs(const proto::TypeProto& type);
+OutputType TypeOfValue(const proto::ValueProto& value);
+Value DecodeValue(const proto::ValueProto& value);
+
+// A tensor inside a value, in either schema.
+struct EmbeddedTensor {
+  int data_type = 0;
+  std::vector<int64_t> dims;
+  std::vector<double> numbers;  // Empty if it is large or its data was left out.
+};
+EmbeddedTensor DecodeTensor(const std::string& encoded);
+
+}  // namespace dumplens::graph
