@@ -28,6 +28,9 @@ class HostFiles {
   // Called from several threads natively; each call gives a source of its own.
   virtual Result<SourcePtr> Open(size_t index) const = 0;
 
+  // Whether reads are slow enough to be worth announcing (ByteSource::Announce) well ahead.
+  virtual bool fetches_ahead() const { return false; }
+
   // What could not be listed: unreadable folders, links that lead outside.
   virtual std::vector<Warning> warnings() const { return {}; }
 };

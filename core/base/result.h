@@ -9,6 +9,7 @@
 
 namespace dumplens {
 
+// The numbers are stored in indexes and reports: add to the end only.
 enum class Code {
   kInvalidArgument,  // The request is wrong: unknown key, bad slice, threshold out of range.
   kNotFound,         // No such file, node, step or watchpoint.

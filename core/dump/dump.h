@@ -28,6 +28,8 @@ class Dump {
   const std::string& name() const { return name_; }
   // Null for a live job.
   const FileTable* files() const { return files_.get(); }
+  // Whether reads are worth announcing well ahead: remote files, a live job.
+  bool FetchesAhead() const { return !files_ || files_->host().fetches_ahead(); }
   // False for checkpoints and loose tensors, whose order says nothing about cause and effect.
   bool is_execution() const { return is_execution_; }
 
@@ -93,6 +95,7 @@ class Dump {
   std::vector<TensorRecord> tensors_;
   std::vector<std::unique_ptr<const TensorFacts>> facts_;
   std::vector<int64_t> steps_;
+  std::vector<std::optional<RunId>> previous_runs_;
   std::vector<std::unordered_map<std::string_view, DumpNodeId>> nodes_by_name_;  // Per program.
   std::unordered_map<TensorId, std::vector<TensorRecord>> earlier_writes_;
   std::vector<Warning> warnings_;

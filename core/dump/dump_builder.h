@@ -66,6 +66,11 @@ class DumpBuilder {
 
  private:
   struct Pending;
+
+  void PlaceNodes();
+  void PlaceRuns();
+  void PlaceTensors();
+
   std::unique_ptr<Dump> dump_;
   std::unique_ptr<Pending> pending_;
 };

@@ -5,7 +5,7 @@
 namespace dumplens {
 
 // The one serialised form of TensorFacts, shared by scan workers, indexes, caches and reports.
-// Each record starts with its version; docs/formats.md has the layout.
+// Each record starts with its version, followed by its fields as varints and doubles.
 void AppendFacts(const TensorFacts& facts, Bytes& out);
 
 // Reads one record and moves `in` past it. A newer version is kUnsupported.

@@ -13,6 +13,9 @@ namespace dumplens {
 void Scan(Dump& dump, std::span<const TensorId> tensors, Work& work);
 void ScanAll(Dump& dump, Work& work);
 
+// The bytes that scanning it reads, about.
+uint64_t ScanCost(const Dump& dump, TensorId id);
+
 // The facts of one tensor, scanning it if need be.
 const TensorFacts& FactsOf(Dump& dump, TensorId tensor, Work& work);
 

@@ -9,6 +9,9 @@ namespace dumplens {
 
 class Dump;
 
+// How far a pass announces its reads ahead of itself.
+inline constexpr uint64_t kAnnouncedBytes = 32 << 20;
+
 // Turns a tensor's Storage into its values. Each file format has one, and so has a live job.
 // Methods are called from several threads natively, and their errors do not repeat the path.
 class ValueSource {
@@ -21,7 +24,7 @@ class ValueSource {
   // The cost of scanning it, for progress and scheduling. By default the size of its file.
   virtual uint64_t StoredBytes(const Dump& dump, const TensorRecord& tensor) const;
 
-  // Says that the tensor will be scanned soon. By default announces its file.
+  // Says that the tensor will be scanned soon. By default announces the start of its file.
   virtual void Announce(const Dump& dump, const TensorRecord& tensor) const;
 
   // Facts that need no pass over the values here, as when a live job computes them.

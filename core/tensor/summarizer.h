@@ -20,6 +20,8 @@ class Summarizer {
   void Merge(const Summarizer& later);
   Summary Finish() const;
 
+  uint64_t non_finite_count() const { return count_ - finite_; }
+
  private:
   // Neumaier's sum: its error does not grow with the number of blocks.
   struct Sum {

@@ -1,0 +1,1 @@
+dumplens_library(dump USES archive graph tensor)

@@ -1,0 +1,275 @@
+#include "core/dump/dump_builder.h"
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+#include <tuple>
+
+#include "core/dump/name_matcher.h"
+#include "core/dump/node_order.h"
+
+namespace dumplens {
+namespace {
+
+constexpr uint32_t kTaskModulus = 65536;
+
+// `record.run` and `record.node` are filled in last.
+struct FoundTensor {
+  TensorRecord record;
+  uint32_t spelling;
+  uint32_t task, stream;
+  std::unique_ptr<const TensorFacts> facts;
+};
+
+struct FoundRun {
+  std::vector<FoundTensor> tensors;  // In the order added.
+  std::set<std::pair<uint32_t, uint32_t>> overflows;
+};
+
+struct FoundProgram {
+  Spellings spellings;
+  std::map<int64_t, FoundRun> runs;
+  std::vector<DumpNodeId> node_of_spelling;
+};
+
+graph::NodeKind KindInFile(const TensorEntry& entry) {
+  if (entry.run.step == kConstantStep || entry.type == "Const") return graph::NodeKind::kConstant;
+  return entry.type == "Parameter" ? graph::NodeKind::kParameter : graph::NodeKind::kOperator;
+}
+
+std::vector<uint32_t> SpellingsBy(const Spellings& spellings,
+                                  std::optional<uint32_t> Spelling::*position) {
+  std::vector<uint32_t> order;
+  for (uint32_t i = 0; i < spellings.list.size(); ++i) {
+    const Spelling& spelling = spellings.list[i];
+    if (spelling.*position && spelling.node.kind == graph::NodeKind::kOperator) order.push_back(i);
+  }
+  std::sort(order.begin(), order.end(), [&](uint32_t a, uint32_t b) {
+    return spellings.list[a].*position < spellings.list[b].*position;
+  });
+  return order;
+}
+
+std::vector<uint32_t> SpellingsByTime(const FoundRun& run) {
+  std::vector<uint32_t> order(run.tensors.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(), [&](uint32_t a, uint32_t b) {
+    return run.tensors[a].record.timestamp_us < run.tensors[b].record.timestamp_us;
+  });
+  for (uint32_t& item : order) item = run.tensors[item].spelling;
+  return order;
+}
+
+// Each weaker source of order places only the nodes that the stronger ones lack.
+std::vector<uint32_t> OrderSpellings(const FoundProgram& found, Program::Order& basis) {
+  const std::vector<Spelling>& list = found.spellings.list;
+  std::vector<std::vector<uint32_t>> orders = {
+      SpellingsBy(found.spellings, &Spelling::order_position),
+      SpellingsBy(found.spellings, &Spelling::graph_position)};
+
+  std::vector<const FoundRun*> runs;
+  bool has_timestamps = false;
+  for (const auto& [step, run] : found.runs) {
+    runs.push_back(&run);
+    has_timestamps |= !run.tensors.empty() && run.tensors.front().record.timestamp_us != 0;
+  }
+  std::stable_sort(runs.begin(), runs.end(),
+                   [](auto* a, auto* b) { return a->tensors.size() > b->tensors.size(); });
+  for (const FoundRun* run : runs) orders.push_back(SpellingsByTime(*run));
+
+  basis = has_timestamps ? Program::Order::kTimestamps : Program::Order::kListing;
+  if (!orders[1].empty()) basis = Program::Order::kGraph;
+  if (!orders[0].empty()) basis = Program::Order::kExecutionOrder;
+
+  std::vector<uint32_t> order = MergeOrders(list.size(), orders);
+  const auto phase = [&](uint32_t i) {
+    if (list[i].node.kind == graph::NodeKind::kConstant) return 0;
+    return list[i].node.kind == graph::NodeKind::kOperator ? 1 : 2;
+  };
+  std::stable_sort(order.begin(), order.end(), [&](auto a, auto b) { return phase(a) < phase(b); });
+  return order;
+}
+
+std::optional<RunId> RunBefore(const Dump& dump, const Run& run) {
+  const Program& program = dump.programs()[run.program];
+  const auto& histories = dump.ranks().at(program.rank).history;
+  const auto history = histories.find(program.graph_id);
+  if (history == histories.end() || history->second.empty()) {
+    const auto own = std::partition_point(program.runs.begin(), program.runs.end(), [&](RunId id) {
+      return dump.runs()[id].step < run.step;
+    });
+    return own == program.runs.begin() ? std::nullopt : std::optional(*(own - 1));
+  }
+  const std::vector<int64_t>& steps = history->second;
+  const auto own = std::lower_bound(steps.begin(), steps.end(), run.step);
+  if (own == steps.begin() || own == steps.end() || *own != run.step) return std::nullopt;
+  return dump.FindRun(run.program, *(own - 1));
+}
+
+auto TensorKey(const TensorRecord& record) { return std::tie(record.node, record.io, record.slot); }
+
+}  // namespace
+
+struct DumpBuilder::Pending {
+  FoundRun& RunFor(const RunKey& key, Dump& dump) {
+    // Readers go directory by directory, so the last run is nearly always the next one.
+    if (last_run != nullptr && key == last_key) return *last_run;
+    last_key = key;
+    last_key.net = dump.strings_.Intern(key.net);
+    dump.ranks_.try_emplace(key.rank);
+    last_program = &programs[{key.rank, last_key.net, key.graph_id}];
+    last_run = &last_program->runs[key.step];
+    return *last_run;
+  }
+
+  std::map<std::tuple<uint32_t, std::string_view, uint32_t>, FoundProgram> programs;
+  std::vector<FoundProgram*> programs_by_id;
+  size_t tensor_count = 0;
+
+  RunKey last_key;
+  FoundProgram* last_program = nullptr;
+  FoundRun* last_run = nullptr;
+};
+
+DumpBuilder::DumpBuilder(std::string name, std::shared_ptr<const FileTable> files)
+    : dump_(std::make_unique<Dump>()), pending_(std::make_unique<Pending>()) {
+  dump_->name_ = std::move(name);
+  dump_->files_ = std::move(files);
+}
+
+DumpBuilder::~DumpBuilder() = default;
+
+void DumpBuilder::AddTensor(const TensorEntry& entry) {
+  FoundRun& run = pending_->RunFor(entry.run, *dump_);
+  Spellings& spellings = pending_->last_program->spellings;
+  auto found = spellings.by_text.find(entry.name);
+  if (found == spellings.by_text.end()) {
+    const std::string_view text = dump_->strings_.Copy(entry.name);
+    const graph::NodeKind kind = KindInFile(entry);
+    const std::string_view type =
+        kind == graph::NodeKind::kConstant ? "Const" : dump_->strings_.Intern(entry.type);
+    found = spellings.by_text.emplace(text, spellings.list.size()).first;
+    spellings.list.push_back({text, {0, text, type, kind}});
+  }
+  run.tensors.push_back({{0, 0, entry.slot, entry.io, false, entry.timestamp_us, entry.storage},
+                         found->second,
+                         entry.task % kTaskModulus,
+                         entry.stream});
+  ++pending_->tensor_count;
+}
+
+void DumpBuilder::AddTensor(const TensorEntry& entry, TensorFacts facts) {
+  AddTensor(entry);
+  pending_->last_run->tensors.back().facts = std::make_unique<TensorFacts>(std::move(facts));
+}
+
+void DumpBuilder::AddOverflow(const RunKey& run, uint32_t task, uint32_t stream) {
+  pending_->RunFor(run, *dump_).overflows.emplace(task % kTaskModulus, stream);
+  rank(run.rank).info.has_overflow_records = true;
+}
+
+void DumpBuilder::AddRun(const RunKey& run) { pending_->RunFor(run, *dump_); }
+
+void DumpBuilder::Warn(std::string_view path, std::string message) {
+  dump_->warnings_.push_back({std::string(path), std::move(message)});
+}
+
+size_t DumpBuilder::tensor_count() const { return pending_->tensor_count; }
+
+std::unique_ptr<Dump> DumpBuilder::Finish() && {
+  for (auto& [number, rank] : dump_->ranks_) {
+    for (auto& [graph_id, steps] : rank.history) {
+      std::sort(steps.begin(), steps.end());
+      steps.erase(std::unique(steps.begin(), steps.end()), steps.end());
+    }
+  }
+  PlaceNodes();
+  PlaceRuns();
+  PlaceTensors();
+  return std::move(dump_);
+}
+
+void DumpBuilder::PlaceNodes() {
+  for (auto& [key, found] : pending_->programs) {
+    const auto& [rank, net, graph_id] = key;
+    const ProgramId program_id = dump_->programs_.size();
+    Program& program = dump_->programs_.emplace_back(Program{net, rank, graph_id});
+    auto& by_name = dump_->nodes_by_name_.emplace_back();
+    pending_->programs_by_id.push_back(&found);
+
+    MatchNames(dump_->ranks_[rank], graph_id, found.spellings);
+    program.first_node = dump_->nodes_.size();
+    found.node_of_spelling.resize(found.spellings.list.size());
+    for (uint32_t index : OrderSpellings(found, program.order)) {
+      Spelling& spelling = found.spellings.list[index];
+      spelling.node.program = program_id;
+      const auto [entry, is_new] = by_name.try_emplace(spelling.node.name, dump_->nodes_.size());
+      const DumpNodeId node = entry->second;
+      if (is_new) dump_->nodes_.push_back(spelling.node);
+      found.node_of_spelling[index] = node;
+      by_name.try_emplace(spelling.text, node);
+    }
+    program.end_node = dump_->nodes_.size();
+    found.spellings = {};
+  }
+}
+
+void DumpBuilder::PlaceRuns() {
+  std::vector<Run>& runs = dump_->runs_;
+  for (ProgramId id = 0; id < dump_->programs_.size(); ++id) {
+    for (const auto& [step, run] : pending_->programs_by_id[id]->runs) runs.push_back({id, step});
+  }
+  std::stable_sort(runs.begin(), runs.end(), [](auto& a, auto& b) { return a.step < b.step; });
+
+  for (RunId id = 0; id < runs.size(); ++id) {
+    Program& program = dump_->programs_[runs[id].program];
+    if (runs[id].step == kConstantStep) {
+      program.constants = id;
+      continue;
+    }
+    program.runs.push_back(id);
+    std::vector<int64_t>& steps = dump_->steps_;
+    if (steps.empty() || steps.back() != runs[id].step) steps.push_back(runs[id].step);
+  }
+  for (const Run& run : runs) dump_->previous_runs_.push_back(RunBefore(*dump_, run));
+}
+
+void DumpBuilder::PlaceTensors() {
+  dump_->tensors_.reserve(pending_->tensor_count);
+  dump_->facts_.reserve(pending_->tensor_count);
+  for (RunId id = 0; id < dump_->runs_.size(); ++id) {
+    Run& run = dump_->runs_[id];
+    FoundProgram& program = *pending_->programs_by_id[run.program];
+    FoundRun found = std::move(program.runs[run.step]);
+    for (FoundTensor& tensor : found.tensors) {
+      tensor.record.run = id;
+      tensor.record.node = program.node_of_spelling[tensor.spelling];
+      tensor.record.overflowed = found.overflows.contains({tensor.task, tensor.stream});
+    }
+    // The entry that stands for a tensor comes last among that tensor's.
+    const auto rank_of = [](const TensorRecord& record) {
+      return std::tuple(TensorKey(record), record.storage.source != nullptr, record.timestamp_us);
+    };
+    std::stable_sort(found.tensors.begin(), found.tensors.end(),
+                     [&](auto& a, auto& b) { return rank_of(a.record) < rank_of(b.record); });
+
+    run.first_tensor = dump_->tensors_.size();
+    bool overflowed = false;
+    for (size_t i = 0; i < found.tensors.size(); ++i) {
+      TensorRecord& record = found.tensors[i].record;
+      overflowed |= record.overflowed;
+      const bool is_superseded = i + 1 < found.tensors.size() &&
+                                 TensorKey(found.tensors[i + 1].record) == TensorKey(record);
+      if (!is_superseded) {
+        record.overflowed = std::exchange(overflowed, false);
+        dump_->tensors_.push_back(record);
+        dump_->facts_.push_back(std::move(found.tensors[i].facts));
+      } else if (record.storage.source != nullptr) {
+        dump_->earlier_writes_[dump_->tensors_.size()].push_back(record);
+      }
+    }
+    run.end_tensor = dump_->tensors_.size();
+  }
+}
+
+}  // namespace dumplens

@@ -1,0 +1,204 @@
+#include "core/dump/scan.h"
+
+#include <algorithm>
+#include <atomic>
+#include <numeric>
+
+#include "core/dump/scan_unit.h"
+
+namespace dumplens {
+namespace {
+
+constexpr size_t kUnitsPerBatch = 4096;
+// Parts do not depend on the number of threads, so neither do the last digits of a sum.
+constexpr uint64_t kPartBytes = 32 << 20;
+constexpr uint64_t kMostParts = 4096;
+// What opening a tensor costs, in bytes that could have been read instead.
+constexpr uint64_t kOpeningBytes = 4 << 10;
+// The clock is dear in WebAssembly, so it is read after about this much work.
+constexpr uint64_t kBytesBetweenChecks = 1 << 20;
+
+bool NeedsScan(const Dump& dump, TensorId id) {
+  return dump.facts(id) == nullptr && dump.HasValues(id);
+}
+
+bool LiesIn(const Dump& dump, TensorId id, FileEntry::Encoding encoding) {
+  for (FileId file = dump.tensors()[id].storage.file; file != kNoFile;) {
+    if ((*dump.files())[file].encoding == encoding) return true;
+    file = (*dump.files())[file].parent;
+  }
+  return false;
+}
+
+// Parts of a compressed file would each have to inflate all that comes before them.
+uint32_t PartCount(const Dump& dump, TensorId id, uint64_t cost_bytes) {
+  const bool is_split = cost_bytes > kPartBytes && dump.files() != nullptr &&
+                        !LiesIn(dump, id, FileEntry::Encoding::kZipDeflated) &&
+                        !LiesIn(dump, id, FileEntry::Encoding::kGzip);
+  return is_split ? std::min(kMostParts, cost_bytes / kPartBytes + 1) : 1;
+}
+
+// Scans a list of tensors batch by batch. It lives in the request's Work, across suspensions.
+class Scanner {
+ public:
+  Scanner(const Dump& dump, std::span<const TensorId> tensors) {
+    for (TensorId id : tensors) {
+      if (!dump.HasValues(id)) continue;
+      const uint64_t cost = ScanCost(dump, id);
+      total_bytes_ += cost;
+      if (NeedsScan(dump, id)) {
+        waiting_.push_back(id);
+        waiting_bytes_ += cost;
+      }
+    }
+    // Reading in the order of storage lets a host merge small reads, and a gzip stream go on.
+    const auto file_of = [&](TensorId id) {
+      return std::pair(dump.tensors()[id].storage.file, id);
+    };
+    std::sort(waiting_.begin(), waiting_.end(),
+              [&](auto a, auto b) { return file_of(a) < file_of(b); });
+    waiting_.erase(std::unique(waiting_.begin(), waiting_.end()), waiting_.end());
+  }
+
+  void Run(Dump& dump, Work& work) {
+    // A live job's state belongs to one thread.
+    const unsigned threads = dump.FetchesAhead() ? 1 : work.threads();
+    while (!units_.empty() || StartBatch(dump, threads)) {
+      Report(work);
+      std::atomic<size_t> next_unit = 0;
+      const unsigned workers = std::min<size_t>(threads, units_.size());
+      Work::RunOnThreads(workers,
+                         [&](unsigned worker) { RunUnits(dump, work, worker, next_unit); });
+      FinishBatch(dump);
+    }
+    if (total_bytes_ > 0) work.Report({"scan", total_bytes_, total_bytes_});
+  }
+
+ private:
+  bool StartBatch(const Dump& dump, unsigned threads) {
+    for (; position_ < waiting_.size() && units_.size() < kUnitsPerBatch; ++position_) {
+      const TensorId id = waiting_[position_];
+      const uint64_t cost = ScanCost(dump, id);
+      // Another request may have scanned it in the meantime.
+      if (!NeedsScan(dump, id)) {
+        waiting_bytes_ -= cost;
+        continue;
+      }
+      const uint32_t parts = PartCount(dump, id, cost);
+      for (uint32_t part = 0; part < parts; ++part)
+        units_.emplace_back(id, part, parts, cost / parts);
+    }
+    order_.resize(units_.size());
+    std::iota(order_.begin(), order_.end(), 0);
+    // Threads take the largest first and so finish together, unless jumps are dear.
+    if (threads > 1 && !units_.empty() &&
+        !LiesIn(dump, units_[0].tensor(), FileEntry::Encoding::kGzip)) {
+      std::stable_sort(order_.begin(), order_.end(), [&](uint32_t a, uint32_t b) {
+        return units_[a].remaining_bytes() > units_[b].remaining_bytes();
+      });
+    }
+    return !units_.empty();
+  }
+
+  void RunUnits(Dump& dump, Work& work, unsigned worker, std::atomic<size_t>& next_unit) {
+    ScanBuffers buffers;
+    uint64_t unchecked_bytes = 0;
+    uint64_t announced_bytes = 0;
+    for (size_t index = next_unit++; index < order_.size(); index = next_unit++) {
+      ScanUnit& unit = units_[order_[index]];
+      while (!unit.done()) {
+        if (unchecked_bytes >= kBytesBetweenChecks) {
+          unchecked_bytes = 0;
+          if (worker == 0) Report(work);
+          work.Yield();
+        }
+        if (announced_bytes < kAnnouncedBytes / 2 && dump.FetchesAhead()) {
+          Announce(dump, index);
+          announced_bytes = kAnnouncedBytes;
+        }
+        const uint64_t before = unit.remaining_bytes();
+        unit.Step(dump, buffers);
+        const uint64_t bytes = before - unit.remaining_bytes();
+        done_bytes_ += bytes;
+        unchecked_bytes += std::max(bytes, kOpeningBytes);
+        announced_bytes -= std::min(announced_bytes, bytes);
+        if (unit.done() && unit.parts() == 1) Store(dump, unit);
+      }
+    }
+  }
+
+  void Announce(const Dump& dump, size_t index) {
+    for (uint64_t bytes = 0; index < order_.size() && bytes < kAnnouncedBytes; ++index) {
+      units_[order_[index]].Announce(dump);
+      bytes += units_[order_[index]].remaining_bytes();
+    }
+  }
+
+  void FinishBatch(Dump& dump) {
+    ScanUnit* whole = nullptr;
+    for (ScanUnit& unit : units_) {
+      if (unit.parts() == 1) continue;
+      if (unit.part() == 0) {
+        whole = &unit;
+      } else {
+        whole->Merge(unit);
+      }
+      if (unit.part() + 1 == unit.parts()) Store(dump, *whole);
+    }
+    units_.clear();
+  }
+
+  // Facts are never replaced, because other requests may point at them.
+  static void Store(Dump& dump, ScanUnit& unit) {
+    if (NeedsScan(dump, unit.tensor())) dump.SetFacts(unit.tensor(), unit.TakeFacts());
+  }
+
+  void Report(Work& work) const {
+    work.Report({"scan", total_bytes_ - waiting_bytes_ + done_bytes_, total_bytes_});
+  }
+
+  std::vector<TensorId> waiting_;
+  size_t position_ = 0;
+  std::vector<ScanUnit> units_;
+  std::vector<uint32_t> order_;
+  uint64_t total_bytes_ = 0, waiting_bytes_ = 0;
+  std::atomic<uint64_t> done_bytes_ = 0;
+};
+
+// Tells apart the scans that one request makes: of two dumps, or of two lists.
+std::string ScanKey(const Dump& dump, std::span<const TensorId> tensors) {
+  return fmt::format("scan {} {} {} {}", static_cast<const void*>(&dump), tensors.size(),
+                     tensors.front(), tensors.back());
+}
+
+}  // namespace
+
+uint64_t ScanCost(const Dump& dump, TensorId id) {
+  const TensorRecord& tensor = dump.tensors()[id];
+  return dump.HasValues(id) ? tensor.storage.source->StoredBytes(dump, tensor) : 0;
+}
+
+void Scan(Dump& dump, std::span<const TensorId> tensors, Work& work) {
+  const auto needs_scan = [&](TensorId id) { return NeedsScan(dump, id); };
+  while (std::any_of(tensors.begin(), tensors.end(), needs_scan)) {
+    const std::string key = ScanKey(dump, tensors);
+    work.Keep(key, [&] { return std::make_unique<Scanner>(dump, tensors); })->Run(dump, work);
+    work.Forget(key);
+  }
+}
+
+void ScanAll(Dump& dump, Work& work) {
+  std::vector<TensorId> all(dump.tensors().size());
+  std::iota(all.begin(), all.end(), 0);
+  Scan(dump, all, work);
+}
+
+const TensorFacts& FactsOf(Dump& dump, TensorId tensor, Work& work) {
+  Scan(dump, {&tensor, 1}, work);
+  if (dump.facts(tensor) == nullptr) {
+    dump.SetFacts(tensor, {.error = Error{Code::kNoValues, "nothing of it was recorded"}});
+  }
+  return *dump.facts(tensor);
+}
+
+}  // namespace dumplens

@@ -1,0 +1,167 @@
+#include "core/dump/scan_unit.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "core/tensor/kernels.h"
+
+namespace dumplens {
+namespace {
+
+constexpr size_t kWidenedAtOnce = 512;
+
+// A parameter's previous value, if there is one with values.
+std::optional<TensorId> ComparedWith(const Dump& dump, TensorId id) {
+  if (dump.NodeOf(id).kind != graph::NodeKind::kParameter) return std::nullopt;
+  const std::optional<TensorId> previous = dump.Previous(id);
+  return previous && dump.HasValues(*previous) ? previous : std::nullopt;
+}
+
+std::optional<uint64_t> Earlier(std::optional<uint64_t> a, std::optional<uint64_t> b) {
+  if (a && b) return std::min(*a, *b);
+  return a ? a : b;
+}
+
+}  // namespace
+
+uint64_t ScanUnit::remaining_bytes() const {
+  if (done_) return 0;
+  if (next_ == first_) return cost_bytes_;
+  const double share = static_cast<double>(end_ - next_) / static_cast<double>(end_ - first_);
+  return static_cast<uint64_t>(share * static_cast<double>(cost_bytes_));
+}
+
+void ScanUnit::Step(const Dump& dump, ScanBuffers& buffers) {
+  Status status = readers_ ? Status() : Start(dump);
+  if (status && next_ < end_) status = ReadPiece(buffers);
+  if (!status) facts_.error = std::move(status).error();
+  if (facts_.error || next_ == end_) {
+    done_ = true;
+    readers_.reset();
+  }
+}
+
+void ScanUnit::Announce(const Dump& dump) {
+  if (readers_) {
+    const uint64_t count = std::min(end_ - next_, kAnnouncedBytes / ElementBytes(facts_.dtype));
+    readers_->current.Announce(next_, count);
+    if (readers_->previous) readers_->previous->Announce(next_, count);
+    return;
+  }
+  if (done_ || part_ > 0) return;
+  for (std::optional<TensorId> id : {std::optional(tensor_), ComparedWith(dump, tensor_)}) {
+    if (id) dump.tensors()[*id].storage.source->Announce(dump, dump.tensors()[*id]);
+  }
+}
+
+Status ScanUnit::Start(const Dump& dump) {
+  const TensorRecord& record = dump.tensors()[tensor_];
+  if (std::optional<TensorFacts> ready = record.storage.source->ReadyFacts(dump, record)) {
+    facts_ = std::move(*ready);
+    return {};
+  }
+  Readers readers{DL_TRY(record.storage.source->Open(dump, record))};
+  facts_ = {.dtype = readers.current.dtype(),
+            .shape = readers.current.shape(),
+            .note = readers.current.layout().note};
+  if (!IsNumeric(facts_.dtype)) return {};
+
+  // An unreadable previous value gets its own warning when it is scanned.
+  if (const std::optional<TensorId> id = ComparedWith(dump, tensor_)) {
+    Result<TensorReader> previous = dump.Open(*id);
+    if (previous && previous->shape() == facts_.shape && IsNumeric(previous->dtype())) {
+      readers.previous = std::move(*previous);
+      facts_.change.emplace();
+    }
+  }
+  std::optional<TensorReader> stored = readers.current.InStorageOrder();
+  if (stored && (!readers.previous || readers.previous->InStorageOrder())) {
+    readers = {std::move(*stored),
+               readers.previous ? readers.previous->InStorageOrder() : std::nullopt, true};
+  }
+
+  const uint64_t count = readers.current.count();
+  const uint64_t part_size = count / parts_ / kKernelBlock * kKernelBlock;
+  first_ = next_ = part_size * part_;
+  end_ = part_ + 1 == parts_ ? count : first_ + part_size;
+  summarizer_.emplace(facts_.dtype);
+  readers_ = std::make_unique<Readers>(std::move(readers));
+  if (dump.FetchesAhead()) Announce(dump);
+  return {};
+}
+
+Status ScanUnit::ReadPiece(ScanBuffers& buffers) {
+  const size_t width = ElementBytes(facts_.dtype);
+  const size_t count = std::min<uint64_t>(end_ - next_, buffers.current.size() / width);
+  const std::span current(buffers.current.data(), count * width);
+  DL_TRY(readers_->current.ReadPacked(next_, current));
+
+  if (readers_->previous) {
+    const size_t previous_bytes = count * ElementBytes(readers_->previous->dtype());
+    buffers.previous.resize(std::max(buffers.previous.size(), previous_bytes));
+    const std::span previous(buffers.previous.data(), previous_bytes);
+    if (readers_->previous->ReadPacked(next_, previous)) {
+      AddChange(current, previous);
+    } else {
+      readers_->previous.reset();
+      facts_.change.reset();
+    }
+  }
+
+  const uint64_t non_finite_before = summarizer_->non_finite_count();
+  summarizer_->Add(current);
+  if (readers_->transposed && summarizer_->non_finite_count() > non_finite_before) {
+    FindFirstNonFinite(current);
+  }
+  next_ += count;
+  return {};
+}
+
+void ScanUnit::AddChange(ByteView current, ByteView previous) {
+  const DType previous_type = readers_->previous->dtype();
+  std::array<double, kWidenedAtOnce> now{}, before{};
+  while (!current.empty()) {
+    const size_t count = std::min(now.size(), current.size() / ElementBytes(facts_.dtype));
+    Widen(facts_.dtype, current, {now.data(), count});
+    Widen(previous_type, previous, {before.data(), count});
+    facts_.change->Add({now.data(), count}, {before.data(), count});
+    current = current.subspan(count * ElementBytes(facts_.dtype));
+    previous = previous.subspan(count * ElementBytes(previous_type));
+  }
+}
+
+void ScanUnit::FindFirstNonFinite(ByteView packed) {
+  std::vector<double> values(packed.size() / ElementBytes(facts_.dtype));
+  Widen(facts_.dtype, packed, values);
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (std::isfinite(values[i])) continue;
+    Shape index = Unravel(next_ + i, readers_->current.shape());
+    std::reverse(index.begin(), index.end());
+    first_non_finite_ = Earlier(first_non_finite_, Ravel(index, facts_.shape));
+  }
+}
+
+void ScanUnit::Merge(const ScanUnit& later) {
+  if (!facts_.error) facts_.error = later.facts_.error;
+  if (facts_.error || !summarizer_ || !later.summarizer_) return;
+  summarizer_->Merge(*later.summarizer_);
+  first_non_finite_ = Earlier(first_non_finite_, later.first_non_finite_);
+  if (facts_.change && later.facts_.change) {
+    facts_.change->Merge(*later.facts_.change);
+  } else {
+    facts_.change.reset();
+  }
+}
+
+TensorFacts ScanUnit::TakeFacts() {
+  if (facts_.error) {
+    facts_.change.reset();
+  } else if (summarizer_) {
+    facts_.summary = summarizer_->Finish();
+    if (first_non_finite_) facts_.summary->first_non_finite = first_non_finite_;
+  }
+  return std::move(facts_);
+}
+
+}  // namespace dumplens
