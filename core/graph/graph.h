@@ -10,12 +10,11 @@
 
 #include "core/base/byte_source.h"
 #include "core/base/string_pool.h"
+#include "core/graph/adjacency.h"
 #include "core/graph/name_index.h"
 #include "core/tensor/dtype.h"
 
 namespace dumplens::graph {
-
-using NodeId = uint32_t;
 
 enum class NodeKind : uint8_t { kOperator, kParameter, kConstant };
 
@@ -29,11 +28,6 @@ struct Node {
 
 // "{scope}/{type}-op{key}", for an operator whose own name is missing or taken.
 std::string NameFromOrdinal(const Node& node);
-
-struct Edge {
-  NodeId node;
-  bool is_control = false;
-};
 
 struct OutputType {
   DType dtype = DType::kUnknown;
@@ -103,16 +97,6 @@ class Graph {
 
  private:
   friend class GraphIndexer;
-
-  // The edges of node i are [starts[i], starts[i + 1]).
-  struct Adjacency {
-    std::vector<uint32_t> starts;
-    std::vector<Edge> edges;
-
-    std::span<const Edge> Of(NodeId id) const {
-      return std::span(edges).subspan(starts[id], starts[id + 1] - starts[id]);
-    }
-  };
 
   std::shared_ptr<const Bytes> buffer_;
   ByteView encoded_;

@@ -38,7 +38,7 @@ class GraphIndexer {
     DL_TRY(ReadNodes());
     IndexNames();
     LinkInputs();
-    LinkConsumers();
+    graph_.consumers_ = graph_.inputs_.Reversed();
     for (const std::string_view key : result_keys_) {
       if (const auto id = FindKey(key)) graph_.results_.push_back(*id);
     }
@@ -188,19 +188,6 @@ class GraphIndexer {
       }
     }
     std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  }
-
-  void LinkConsumers() {
-    auto& [starts, edges] = graph_.consumers_;
-    starts.assign(graph_.nodes_.size() + 1, 0);
-    for (const Edge& input : graph_.inputs_.edges) ++starts[input.node + 1];
-    std::partial_sum(starts.begin(), starts.end(), starts.begin());
-    edges.resize(graph_.inputs_.edges.size());
-    std::vector<uint32_t> next = starts;
-    for (NodeId id = 0; id < graph_.operator_count_; ++id) {
-      for (const Edge& input : graph_.Inputs(id))
-        edges[next[input.node]++] = {id, input.is_control};
-    }
   }
 
   Graph& graph_;

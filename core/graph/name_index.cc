@@ -1,6 +1,7 @@
 #include "core/graph/name_index.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "core/base/byte_source.h"
@@ -22,12 +23,23 @@ uint32_t NameIndex::Hash(std::string_view name, uint32_t seed) {
   return static_cast<uint32_t>(hash >> 32);
 }
 
+uint32_t NameIndex::Hash(uint32_t first, uint32_t second) {
+  const std::array pair = {first, second};
+  return Hash({reinterpret_cast<const char*>(pair.data()), sizeof(pair)});
+}
+
 void NameIndex::Reserve(size_t count) {
   if (count * 2 <= slots_.size()) return;
   size_t size = std::max<size_t>(slots_.size(), 16);
   while (size < count * 2) size *= 2;
   for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(size))) {
     if (slot.id != kEmpty) Place(slot);
+  }
+}
+
+void NameIndex::Renumber(std::span<const uint32_t> new_ids) {
+  for (Slot& slot : slots_) {
+    if (slot.id != kEmpty) slot.id = new_ids[slot.id];
   }
 }
 

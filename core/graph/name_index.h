@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -12,6 +13,7 @@ namespace dumplens::graph {
 class NameIndex {
  public:
   static uint32_t Hash(std::string_view name, uint32_t seed = 0);
+  static uint32_t Hash(uint32_t first, uint32_t second);
 
   void Reserve(size_t count);
 
@@ -33,6 +35,9 @@ class NameIndex {
     Place({hash, id});
     return id;
   }
+
+  // Replaces each id by `new_ids[id]`.
+  void Renumber(std::span<const uint32_t> new_ids);
 
  private:
   static constexpr uint32_t kEmpty = UINT32_MAX;

@@ -1,6 +1,10 @@
 #include "core/graph/source_stack.h"
 
 #include <algorithm>
+#include <map>
+#include <set>
+#include <tuple>
+#include <unordered_map>
 
 #include "core/base/text.h"
 
@@ -75,6 +79,11 @@ std::string FormatStack(std::span<const StackFrame> frames) {
   return text;
 }
 
+std::string FrameText(const StackFrame& frame) {
+  if (frame.file.empty()) return frame.code;
+  return fmt::format("{}:{} {}", frame.file, frame.line, frame.code);
+}
+
 bool IsLibraryFile(std::string_view file) {
   return file.find("site-packages") != std::string_view::npos ||
          file.find("dist-packages") != std::string_view::npos;
@@ -88,6 +97,29 @@ const StackFrame* UserFrame(std::span<const StackFrame> frames) {
     if (innermost == nullptr) innermost = &frame;
   }
   return innermost;
+}
+
+std::vector<SourceLine> SourceLines(std::span<const Graph* const> graphs) {
+  std::unordered_map<std::string_view, uint32_t> operators_by_stack;
+  for (const Graph* graph : graphs) {
+    for (NodeId id = 0; id < graph->operator_count(); ++id) {
+      ++operators_by_stack[graph->StackText(id)];
+    }
+  }
+  std::map<std::tuple<bool, std::string, uint32_t>, SourceLine> by_place;
+  for (const auto& [stack, operators] : operators_by_stack) {
+    std::set<const SourceLine*> counted;
+    for (StackFrame& frame : ParseStack(stack)) {
+      if (frame.file.empty()) continue;
+      SourceLine& line = by_place[{IsLibraryFile(frame.file), frame.file, frame.line}];
+      if (counted.insert(&line).second) line.operators += operators;
+      if (line.frame.code.empty()) line.frame = std::move(frame);
+    }
+  }
+  std::vector<SourceLine> lines;
+  lines.reserve(by_place.size());
+  for (auto& [place, line] : by_place) lines.push_back(std::move(line));
+  return lines;
 }
 
 }  // namespace dumplens::graph
