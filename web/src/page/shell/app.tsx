@@ -7,7 +7,7 @@ import { DropTarget } from './drop';
 import { FirstScreen } from './first_screen';
 import { Header } from './header';
 import { Keyboard } from './keyboard';
-import { TimeStrip } from './time_strip';
+import { TimeStrip } from './time/time_strip';
 import { VerdictBar } from './verdict_bar';
 import { Workbench } from './workbench';
 

@@ -5,6 +5,7 @@ import { useEffect } from 'preact/hooks';
 import { extensions, type Shortcut } from '../extension';
 import { toggleTheme } from '../state/preferences';
 import { Dialog } from '../ui/dialog';
+import { TIME_SHORTCUTS } from './time/stepping';
 import { verdict } from './verdict';
 import { focusRegion, REGIONS } from './workbench';
 
@@ -13,6 +14,7 @@ export const helpIsOpen = signal(false);
 function allShortcuts(): Shortcut[] {
   return [
     { key: 'v', description: 'Show what the verdict is about', run: () => verdict.value?.show?.() },
+    ...TIME_SHORTCUTS,
     ...extensions.flatMap((extension) => extension.shortcuts ?? []),
     ...REGIONS.map((region, index) => ({
       key: String(index + 1),

@@ -1,7 +1,7 @@
 import type { PlacedFile } from '../../engine/engine';
 import { exampleFile } from '../../engine/example';
-import { attempt, notify } from '../state/notice';
-import { addScript, isScript } from '../state/scripts';
+import { attempt } from '../state/notice';
+import { addScripts, isScript } from '../state/scripts';
 import { connectWorker, openFailure, type Opening, openSession } from '../state/session';
 import type { View } from '../state/view';
 
@@ -49,11 +49,6 @@ export function openingOfAddress(address: View): Opening | undefined {
     address: { dump },
     connect: (closed) => connectWorker(url, closed),
   };
-}
-
-async function addScripts(files: PlacedFile[]): Promise<void> {
-  await Promise.all(files.map(({ path, file }) => addScript(path, file)));
-  notify(`Source stacks now show the code of ${files.map(({ path }) => path).join(', ')}.`);
 }
 
 /** Opens files as a dump, unless they are all training scripts. */

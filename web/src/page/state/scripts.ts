@@ -1,5 +1,8 @@
 import { signal } from '@preact/signals';
 
+import type { PlacedFile } from '../../engine/engine';
+import { notify } from './notice';
+
 const MAX_SCRIPT_BYTES = 4 << 20;
 
 /** The lines of the training scripts that the user dropped, by file name. */
@@ -13,10 +16,17 @@ export function isScript(path: string): boolean {
   return path.endsWith('.py');
 }
 
-export async function addScript(path: string, file: Blob): Promise<void> {
+async function addScript(path: string, file: Blob): Promise<void> {
   if (file.size > MAX_SCRIPT_BYTES) throw new Error(`${path} is too large for a script.`);
   const lines = (await file.text()).split(/\r\n?|\n/);
   scripts.value = new Map(scripts.peek()).set(baseName(path), lines);
+}
+
+export async function addScripts(files: PlacedFile[]): Promise<void> {
+  await Promise.all(files.map(({ path, file }) => addScript(path, file)));
+  notify(
+    `Source stacks now show the code of ${files.map(({ path }) => baseName(path)).join(', ')}.`,
+  );
 }
 
 /** Paths differ between the cluster and this computer, so only the file's name is matched. */

@@ -1,6 +1,6 @@
 import { computed } from '@preact/signals';
 
-import type { Filter, TensorQuery } from '../../api/methods';
+import type { Filter, Place, TensorQuery } from '../../api/methods';
 import { info, runs } from './session';
 import { view } from './view';
 
@@ -35,3 +35,20 @@ export const selectedTensor = computed<TensorQuery | undefined>(() => {
   const { graph, node: name, io, slot } = view.value;
   return name === undefined ? undefined : { ...moment.value, graph, node: name, io, slot };
 });
+
+/** The root graphs that ran on this rank. */
+export const graphIds = computed(() =>
+  [...new Set(rankRuns.value.map((run) => run.graph))].sort((a, b) => a - b),
+);
+
+export function isSelected(place: Place | undefined): boolean {
+  const chosen = selectedTensor.value;
+  if (!place || !chosen) return false;
+  return (
+    place.node === chosen.node &&
+    place.rank === chosen.rank &&
+    (place.step === null || place.step === chosen.step) &&
+    place.io === (chosen.io ?? 'output') &&
+    place.slot === (chosen.slot ?? 0)
+  );
+}

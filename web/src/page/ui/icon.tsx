@@ -1,6 +1,7 @@
 const PATHS = {
   check: 'M3 8.5l3.2 3.2L13 4.8',
   close: 'M4 4l8 8M12 4l-8 8',
+  code: 'M5 4.5L1.5 8 5 11.5M11 4.5L14.5 8 11 11.5M9 3L7 13',
   compare: 'M3 5h10l-2.5-2.5M13 11H3l2.5 2.5',
   copy: 'M5.5 5.5h8v8h-8zM10.5 3V2.5h-8v8H3',
   down: 'M4 6l4 4 4-4',

@@ -1,32 +1,34 @@
-import { baseName, scriptLines } from '../state/scripts';
+import { attempt } from '../state/notice';
+import { addScripts, baseName, scriptLines } from '../state/scripts';
 import { navigate } from '../state/view';
+import { FileButton } from './button';
 
 const CONTEXT_LINES = 3;
 
 export interface SourceFrame {
-  /** Empty for a line that is only text. */
-  file: string;
-  line: number;
+  /** Empty or null for a line that is only text. */
+  file: string | null;
+  line: number | null;
   code: string;
 }
 
 /** Lists the nodes that a line made. */
-export function showNodesOfLine({ file, line, code }: SourceFrame): void {
-  navigate({ panel: ['nodes'], extra: { source: file ? `${file}:${String(line)}` : code } });
+export function showNodesOfLine({ file, line }: SourceFrame): void {
+  navigate({ panel: ['nodes'], extra: { line: `${file ?? ''}:${String(line)}` } });
 }
 
 export function locationText({ file, line }: SourceFrame): string {
-  return file && `${baseName(file)}:${String(line)}`;
+  return file ? `${baseName(file)}:${String(line)}` : '';
 }
 
-function Excerpt({ frame, lines }: { frame: SourceFrame; lines: string[] }) {
-  const first = Math.max(1, frame.line - CONTEXT_LINES);
-  const shown = lines.slice(first - 1, frame.line + CONTEXT_LINES);
+function Excerpt({ line, lines }: { line: number; lines: string[] }) {
+  const first = Math.max(1, line - CONTEXT_LINES);
+  const shown = lines.slice(first - 1, line + CONTEXT_LINES);
   const indent = Math.min(...shown.map((text) => text.search(/\S/)).filter((at) => at >= 0));
   return (
     <pre class="excerpt" tabIndex={0}>
       {shown.map((text, index) => (
-        <span key={index} class={first + index === frame.line ? 'current' : undefined}>
+        <span key={index} class={first + index === line ? 'current' : undefined}>
           <i>{first + index}</i>
           {text.slice(indent)}
         </span>
@@ -36,8 +38,9 @@ function Excerpt({ frame, lines }: { frame: SourceFrame; lines: string[] }) {
 }
 
 function Frame({ frame }: { frame: SourceFrame }) {
-  const lines = scriptLines(frame.file);
-  const matches = lines?.[frame.line - 1]?.includes(frame.code.trim());
+  const lines = scriptLines(frame.file ?? '');
+  const line = frame.line ?? 0;
+  const matches = lines?.[line - 1]?.includes(frame.code.trim());
   return (
     <li>
       {frame.file && (
@@ -52,7 +55,7 @@ function Frame({ frame }: { frame: SourceFrame }) {
           {locationText(frame)}
         </button>
       )}
-      {lines && matches ? <Excerpt frame={frame} lines={lines} /> : <code>{frame.code}</code>}
+      {lines && matches ? <Excerpt line={line} lines={lines} /> : <code>{frame.code}</code>}
       {lines && !matches && <span class="muted">The dropped script has another line here.</span>}
     </li>
   );
@@ -66,5 +69,19 @@ export function SourceStack({ frames }: { frames: readonly SourceFrame[] }) {
         <Frame key={index} frame={frame} />
       ))}
     </ol>
+  );
+}
+
+export function ScriptButton() {
+  return (
+    <FileButton
+      icon="code"
+      title="Add the training script, to see the code around each line"
+      accept=".py"
+      multiple
+      onFiles={(files) => {
+        attempt(addScripts(files.map((file) => ({ path: file.name, file }))));
+      }}
+    />
   );
 }

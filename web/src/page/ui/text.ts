@@ -1,4 +1,4 @@
-import type { JsonNumber } from '../../api/methods';
+import type { JsonNumber, Place } from '../../api/methods';
 
 const SPECIAL: Record<string, string> = { Infinity: '+Inf', '-Infinity': '-Inf' };
 
@@ -39,4 +39,9 @@ export function shapeText(shape: readonly number[] | null | undefined): string {
 /** A node's name without its scopes. */
 export function shortName(name: string): string {
   return name.slice(name.lastIndexOf('/') + 1) || name;
+}
+
+/** "out 0", "in 2". */
+export function slotText({ io, slot }: Pick<Place, 'io' | 'slot'>): string {
+  return `${io === 'input' ? 'in' : 'out'} ${String(slot)}`;
 }

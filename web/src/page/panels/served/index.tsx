@@ -10,6 +10,7 @@ import type { Extension } from '../../extension';
 import { engine, type Opening, openSession, refresh } from '../../state/session';
 import type { View } from '../../state/view';
 import { Button } from '../../ui/button';
+import { Select } from '../../ui/select';
 
 /** The dumps of the `dumplens serve` that sent this page. */
 const served = signal<{ session: number; opening: Opening }[]>([]);
@@ -56,20 +57,12 @@ function ServedList() {
 function ServedSwitch() {
   if (served.value.length < 2) return null;
   return (
-    <select
-      aria-label="Dumps on this server"
-      value={served.value.findIndex(({ session }) => session === engine.value?.session)}
-      onChange={({ currentTarget }) => {
-        const chosen = served.value[Number(currentTarget.value)];
-        if (chosen) void openSession(chosen.opening);
-      }}
-    >
-      {served.value.map(({ session, opening }, index) => (
-        <option key={session} value={index}>
-          {opening.name}
-        </option>
-      ))}
-    </select>
+    <Select<Opening | undefined>
+      label="Dumps on this server"
+      value={served.value.find(({ session }) => session === engine.value?.session)?.opening}
+      options={served.value.map(({ opening }) => [opening, opening.name])}
+      onChange={(chosen) => chosen && void openSession(chosen)}
+    />
   );
 }
 

@@ -1,0 +1,35 @@
+import { computed } from '@preact/signals';
+
+import { extensions, type Mark, type Tone } from '../../extension';
+import { resource } from '../../state/resource';
+import { net, rank } from '../../state/selection';
+
+/** Of more marks, only the gravest are placed. */
+const MAX_MARKS = 3000;
+const GRAVITY: Tone[] = ['fault', 'warning', 'note', 'ok'];
+
+// As text, so that equal marks are not looked up again.
+const wanted = computed(() =>
+  JSON.stringify(
+    extensions
+      .flatMap((extension) => extension.marks?.() ?? [])
+      .sort((a, b) => GRAVITY.indexOf(a.tone) - GRAVITY.indexOf(b.tone))
+      .slice(0, MAX_MARKS),
+  ),
+);
+
+/** The gravest mark that other panels put on each node or inside each scope, by tree path. */
+export const overlayMarks = resource(() => {
+  const marks = JSON.parse(wanted.value) as Mark[];
+  const context = { net: net.value, rank: rank.value };
+  if (marks.length === 0) return undefined;
+  return async (dump, signal) => {
+    const nodes = marks.map(({ node }) => node);
+    const { paths } = await dump.call('graph.paths', { ...context, nodes }, { signal });
+    const byPath = new Map<string, Mark>();
+    marks.forEach((mark, index) => {
+      for (const path of paths[index] ?? []) if (!byPath.has(path)) byPath.set(path, mark);
+    });
+    return byPath;
+  };
+});

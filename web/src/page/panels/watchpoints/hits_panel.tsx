@@ -1,0 +1,143 @@
+import { signal } from '@preact/signals';
+
+import type { Filter } from '../../../api/methods';
+import type { HitGroup } from '../../../api/watch';
+import { followHit } from '../../state/follow_hit';
+import { attempt } from '../../state/notice';
+import { graphIds, isSelected, moment, net, rank } from '../../state/selection';
+import { info } from '../../state/session';
+import { usePages } from '../../state/use_pages';
+import { hasHits, watchpoints, watchRevision } from '../../state/watchpoints';
+import { Button } from '../../ui/button';
+import { Badge, Empty, NodeName } from '../../ui/labels';
+import { Select } from '../../ui/select';
+import { slotText } from '../../ui/text';
+import { VirtualList } from '../../ui/virtual_list';
+
+/** A number is a graph. */
+type Where = 'all' | 'rank' | 'step' | number;
+
+export const hitFilter = signal<{
+  watchpoint: number | undefined;
+  where: Where;
+  unchecked: boolean;
+}>({
+  watchpoint: undefined,
+  where: 'all',
+  unchecked: false,
+});
+
+function change(part: Partial<typeof hitFilter.value>): void {
+  hitFilter.value = { ...hitFilter.value, ...part };
+}
+
+function filterOf(where: Where): Filter {
+  if (where === 'all') return {};
+  if (where === 'step') return moment.value;
+  return where === 'rank' ? { net: net.value, rank: rank.value } : { graph: where };
+}
+
+function Toolbar({ watchpoint }: { watchpoint: number | undefined }) {
+  const { where, unchecked } = hitFilter.value;
+  const graphs = graphIds.value.length > 1 ? graphIds.value : [];
+  return (
+    <div class="toolbar">
+      <Select<number | undefined>
+        class="grow"
+        label="Hits of which watchpoint"
+        value={watchpoint}
+        options={[
+          [undefined, 'Any watchpoint'],
+          ...watchpoints.value.map(({ id, text }) => [id, `${String(id)} ${text}`] as const),
+        ]}
+        onChange={(value) => {
+          change({ watchpoint: value });
+        }}
+      />
+      <Select<Where>
+        label="Hits from where"
+        value={where}
+        options={[
+          ['all', 'Anywhere'],
+          ['rank', 'This rank'],
+          ['step', 'This step'],
+          ...graphs.map((id) => [id, `Graph ${String(id)}`] as const),
+        ]}
+        onChange={(value) => {
+          change({ where: value });
+        }}
+      />
+      <Button
+        icon="warning"
+        title="List what could not be checked"
+        pressed={unchecked}
+        onClick={() => {
+          change({ unchecked: !unchecked });
+        }}
+      />
+    </div>
+  );
+}
+
+function HitRow({ group }: { group: HitGroup }) {
+  const lines = group.hits.map((hit) => `${slotText(hit)}: ${hit.detail || hit.condition}`);
+  const hasRanks = (info.value?.ranks.length ?? 0) > 1;
+  return (
+    <div class="two-lines">
+      <span class="row">
+        <NodeName name={group.node} />
+        <span class="muted">
+          {hasRanks && `rank ${String(group.rank)}, `}step {group.step ?? 'any'}
+        </span>
+      </span>
+      <span class="row muted" title={lines.join('\n')}>
+        <Badge tone="hit">{group.hits[0]?.watchpoint}</Badge>
+        <span class="grow ellipsis">{lines[0]}</span>
+        {lines.length > 1 && `+${String(lines.length - 1)}`}
+      </span>
+    </div>
+  );
+}
+
+export function HitsPanel() {
+  const { where, unchecked } = hitFilter.value;
+  const watchpoint = watchpoints.value.find(({ id }) => id === hitFilter.value.watchpoint)?.id;
+  const params = { ...filterOf(where), watchpoint, unchecked };
+  const { total, error, row, onScrollTo } = usePages(
+    [params, watchRevision.value],
+    hasHits.value
+      ? async (dump, range, signal) => {
+          const page = await dump.call('hits', { ...params, ...range }, { signal });
+          return { total: page.total, rows: page.nodes };
+        }
+      : undefined,
+  );
+  if (watchpoints.value.length === 0) return <Empty>Set a watchpoint to see its hits here.</Empty>;
+  const nothing = unchecked ? 'Everything here could be checked.' : 'No hits here.';
+  return (
+    <>
+      <Toolbar watchpoint={watchpoint} />
+      {total ? (
+        <VirtualList
+          label={unchecked ? 'Not checked' : 'Hits'}
+          count={total}
+          rowHeight={40}
+          onScrollTo={onScrollTo}
+          isSelected={(index) => row(index)?.hits.some(isSelected) ?? false}
+          renderRow={(index) => {
+            const group = row(index);
+            return group ? <HitRow group={group} /> : '…';
+          }}
+          onActivate={(index) => {
+            const hit = row(index)?.hits[0];
+            if (hit) attempt(followHit(hit));
+          }}
+        />
+      ) : (
+        <Empty>
+          {error ?? (total === 0 ? nothing : 'Hits appear once the tensors are scanned.')}
+        </Empty>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,206 @@
+import { effect, signal } from '@preact/signals';
+
+import type { ListedWatchpoint } from '../../../api/watch';
+import type { Engine } from '../../../engine/engine';
+import { attempt } from '../../state/notice';
+import { engine, isLive, refresh } from '../../state/session';
+import { useCall } from '../../state/use_call';
+import { showPanel } from '../../state/view';
+import {
+  allHitCounts,
+  changeWatchpoints,
+  editedId,
+  watchFileText,
+  watchpoints,
+  watchRevision,
+} from '../../state/watchpoints';
+import { Button, FileButton } from '../../ui/button';
+import { download } from '../../ui/download';
+import { Empty } from '../../ui/labels';
+import { countText, plural } from '../../ui/text';
+import { Editor } from './editor';
+import { hitFilter } from './hits_panel';
+
+/** Which editor is open. */
+export const editing = signal<number | 'new' | undefined>(undefined);
+
+effect(() => {
+  if (!engine.value) editing.value = undefined;
+});
+
+function closeEditor(): void {
+  editing.value = undefined;
+}
+
+function change(request: (dump: Engine) => Promise<unknown>): () => void {
+  return () => {
+    attempt(changeWatchpoints(request));
+  };
+}
+
+function importFile([file]: File[]): void {
+  if (!file) return;
+  const failWithName = (error: unknown) => {
+    throw new Error(`${file.name}: ${error instanceof Error ? error.message : String(error)}`);
+  };
+  change(async (dump) =>
+    dump.call('watchpoints.import', { watch: await file.text() }).catch(failWithName),
+  )();
+}
+
+async function exportFile(): Promise<void> {
+  if (engine.value) download('watchpoints.json', await watchFileText(engine.value));
+}
+
+function Toolbar() {
+  const isEmpty = watchpoints.value.length === 0;
+  return (
+    <div class="toolbar watch-toolbar">
+      <Button
+        icon="plus"
+        title="New watchpoint (w)"
+        variant="quiet"
+        onClick={() => (editing.value = 'new')}
+      >
+        New
+      </Button>
+      <Button
+        variant="quiet"
+        title="Add the recommended set"
+        onClick={change((dump) => dump.call('watchpoints.recommended', {}))}
+      >
+        Recommended
+      </Button>
+      <span class="grow" />
+      <FileButton icon="upload" title="Import a watch file" accept=".json" onFiles={importFile} />
+      <Button
+        icon="download"
+        title="Export the watch file"
+        disabled={isEmpty}
+        onClick={() => {
+          attempt(exportFile());
+        }}
+      />
+      <Button
+        icon="trash"
+        title="Delete all watchpoints"
+        disabled={isEmpty}
+        onClick={change((dump) => dump.call('watchpoints.remove', {}))}
+      />
+    </div>
+  );
+}
+
+/** A job's hits were found with the watchpoints of that moment; a dump's are always current. */
+function Recheck() {
+  const { data } = useCall('control.state', isLive.value ? {} : undefined, watchRevision.value);
+  if (!data?.outdated) return null;
+  const recheck = async () => {
+    await engine.value?.call('control', { mode: 'recheck' });
+    await refresh();
+  };
+  return (
+    <div class="toolbar">
+      <span class="grow muted">Changed since the last check</span>
+      <Button
+        disabled={data.state !== 'waiting'}
+        onClick={() => {
+          attempt(recheck());
+        }}
+      >
+        Recheck
+      </Button>
+    </div>
+  );
+}
+
+function Tally({ id }: { id: number }) {
+  const counts = allHitCounts.value.data?.watchpoints.find((one) => one.id === id);
+  if (!counts) return <span class="muted">{allHitCounts.value.error ?? '…'}</span>;
+  const showList = (unchecked: boolean) => () => {
+    hitFilter.value = { watchpoint: id, where: 'all', unchecked };
+    showPanel('hits');
+  };
+  return (
+    <>
+      <button
+        type="button"
+        class={`link ${counts.hits > 0 ? 'has-hits' : 'muted'}`}
+        onClick={showList(false)}
+      >
+        {plural(counts.hits, 'hit')}
+      </button>
+      {counts.unchecked > 0 && (
+        <button type="button" class="link muted" onClick={showList(true)}>
+          {countText(counts.unchecked)} unchecked
+        </button>
+      )}
+    </>
+  );
+}
+
+function Entry({ watchpoint }: { watchpoint: ListedWatchpoint }) {
+  const { id, name, text, nodes } = watchpoint;
+  const isEditing = editing.value === id;
+  const chooseNodes = () => {
+    editedId.value = editedId.value === id ? undefined : id;
+    showPanel('nodes');
+  };
+  return (
+    <li aria-current={editedId.value === id || undefined}>
+      <div class="row">
+        <span class="badge tone-hit">{id}</span>
+        <span class="grow ellipsis" title={text}>
+          {name ? `${name}: ${text}` : text}
+        </span>
+        <Button
+          icon="edit"
+          title={`Edit watchpoint ${String(id)}`}
+          pressed={isEditing}
+          onClick={() => (editing.value = isEditing ? undefined : id)}
+        />
+        <Button
+          icon="close"
+          title={`Delete watchpoint ${String(id)}`}
+          onClick={change((dump) => dump.call('watchpoints.remove', { id }))}
+        />
+      </div>
+      <div class="row watch-tally">
+        <button
+          type="button"
+          class="link"
+          title="Choose its nodes in the tree"
+          onClick={chooseNodes}
+        >
+          {plural(nodes, 'node')}
+        </button>
+        <Tally id={id} />
+      </div>
+      {isEditing && <Editor watchpoint={watchpoint} onClose={closeEditor} />}
+    </li>
+  );
+}
+
+export function WatchpointsPanel() {
+  const isAdding = editing.value === 'new';
+  return (
+    <>
+      <Toolbar />
+      <Recheck />
+      {watchpoints.value.length === 0 && !isAdding ? (
+        <Empty>
+          A watchpoint finds every tensor that meets a condition, such as overflow or a threshold.
+        </Empty>
+      ) : (
+        <div class="scroll">
+          {isAdding && <Editor watchpoint={undefined} onClose={closeEditor} />}
+          <ul class="watchpoints">
+            {watchpoints.value.map((watchpoint) => (
+              <Entry key={watchpoint.id} watchpoint={watchpoint} />
+            ))}
+          </ul>
+        </div>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,97 @@
+import { computed, signal } from '@preact/signals';
+
+import type { Shortcut } from '../../extension';
+import { attempt, notify } from '../../state/notice';
+import { rank, rankRuns, step } from '../../state/selection';
+import { engine, info, isLive } from '../../state/session';
+import { navigate } from '../../state/view';
+
+const stepsWithData = computed(() =>
+  [...new Set(rankRuns.value.filter((run) => run.tensors > 0).map((run) => run.step))].sort(
+    (a, b) => a - b,
+  ),
+);
+
+export const previousStep = computed(() =>
+  stepsWithData.value.filter((s) => s < (step.value ?? 0)).at(-1),
+);
+export const nextStep = computed(() => stepsWithData.value.find((s) => s > (step.value ?? 0)));
+
+/** Set while "continue" is at work; aborting it pauses. */
+export const running = signal<AbortController | undefined>(undefined);
+
+export function goToStep(to: number | undefined): void {
+  if (to !== undefined) navigate({ step: to });
+}
+
+/** Goes to a typed step or, if that was not dumped, to the nearest one that was. */
+export function jumpToStep(wanted: number): void {
+  const [nearest] = [...stepsWithData.value].sort(
+    (a, b) => Math.abs(a - wanted) - Math.abs(b - wanted),
+  );
+  if (nearest !== wanted) notify(`Step ${String(wanted)} is not in the dump.`);
+  goToStep(nearest);
+}
+
+/** Goes on by `steps`, or to the end if that is -1, and stops early at a hit. */
+export async function continueRun(steps: number): Promise<void> {
+  const dump = engine.value;
+  if (!dump || running.value || isLive.value || nextStep.value === undefined) return;
+  const { signal } = (running.value = new AbortController());
+  try {
+    await dump.call('control', { mode: 'jump', step: step.value ?? null }, { signal });
+    const params = { mode: 'continue', steps, rank: rank.value, stop_at_hit: true } as const;
+    const state = await dump.call('control', params, { signal });
+    if (state.hits > 0) navigate({ step: state.step ?? undefined, panel: ['hits'] });
+    else goToStep(state.step ?? undefined);
+    if (state.hits === 0 && state.at_end) notify('The dump ends here, with no further hit.');
+  } catch (error) {
+    if (!signal.aborted) throw error;
+  } finally {
+    running.value = undefined;
+  }
+}
+
+function switchRank(by: number): void {
+  const ranks = info.value?.ranks ?? [];
+  const to = ranks[ranks.indexOf(rank.value ?? 0) + by];
+  if (to !== undefined) navigate({ rank: to });
+}
+
+export const TIME_SHORTCUTS: Shortcut[] = [
+  {
+    key: '[',
+    description: 'Previous step',
+    run: () => {
+      goToStep(previousStep.value);
+    },
+  },
+  {
+    key: ']',
+    description: 'Next step',
+    run: () => {
+      goToStep(nextStep.value);
+    },
+  },
+  {
+    key: '{',
+    description: 'Previous rank',
+    run: () => {
+      switchRank(-1);
+    },
+  },
+  {
+    key: '}',
+    description: 'Next rank',
+    run: () => {
+      switchRank(1);
+    },
+  },
+  {
+    key: 'h',
+    description: 'Continue until a hit',
+    run: () => {
+      attempt(continueRun(-1));
+    },
+  },
+];

@@ -1,0 +1,130 @@
+import { computed, effect, signal, untracked } from '@preact/signals';
+
+import type { NodeQuery, Scope, TreeContext, TreeItem } from '../../api/graph';
+import { scanned } from './analysis';
+import { resource } from './resource';
+import { net, node, rank, step } from './selection';
+import { engine, revision } from './session';
+import { select, view } from './view';
+import { edited, watchRevision } from './watchpoints';
+
+export type Scopes = ReadonlyMap<string, Scope>;
+
+/** The paths of the open scopes, in the tree and the graph alike. */
+export const openScopes = signal<ReadonlySet<string>>(new Set());
+/** What the graph should bring into view next. */
+export const focus = signal<{ path: string } | undefined>(undefined);
+
+/** Scopes that were opened only to show the selection. They close when it moves elsewhere. */
+let lent = new Set<string>();
+/** Tells apart the leaves that share a name, such as a parameter's. */
+const clickedLeaf = signal<{ node: string; path: string } | undefined>(undefined);
+
+export function isScope(item: TreeItem): boolean {
+  return item.node === null;
+}
+
+export function toggleScope(path: string): void {
+  const next = new Set(openScopes.peek());
+  if (!next.delete(path)) next.add(path);
+  lent.clear();
+  openScopes.value = next;
+  focus.value = { path };
+}
+
+export function closeAllScopes(): void {
+  openScopes.value = new Set();
+  focus.value = { path: '' };
+}
+
+/** Selects a leaf, or opens or closes a scope. */
+export function activate(item: TreeItem): void {
+  if (item.node === null) {
+    toggleScope(item.path);
+    return;
+  }
+  clickedLeaf.value = { node: item.node, path: item.path };
+  select({ node: item.node, graph: item.graph }, { panel: ['node'] });
+}
+
+export const treeContext = computed<TreeContext>(() => ({
+  net: net.value,
+  rank: rank.value,
+  step: step.value,
+}));
+
+const editedWatchpoint = computed(() => edited.value?.id);
+
+/** Emptied whenever the marks may have changed. */
+const scopeCache = computed(() => {
+  void [revision.value, watchRevision.value, scanned.value];
+  const context = { ...treeContext.value, watchpoint: editedWatchpoint.value };
+  return { context, scopes: new Map<string, Scope>() };
+});
+
+/** The root and every open scope that can be reached from it. */
+export const scopes = resource<Scopes>(() => {
+  const { context, scopes: cache } = scopeCache.value;
+  const open = openScopes.value;
+  return async (dump, signal) => {
+    const shown = new Map<string, Scope>();
+    const load = async (path: string): Promise<void> => {
+      const scope =
+        cache.get(path) ?? (await dump.call('graph.scope', { ...context, path }, { signal }));
+      cache.set(path, scope);
+      shown.set(path, scope);
+      const inner = scope.children.filter(isScope);
+      // A scope that is alone in its parent tells nothing while closed.
+      const opened = scope.children.length === 1 ? inner : inner.filter((c) => open.has(c.path));
+      await Promise.all(opened.map((child) => load(child.path)));
+    };
+    await load('');
+    return shown;
+  };
+});
+
+const selectedGraph = computed(() => view.value.graph);
+const selectedPath = computed(() =>
+  clickedLeaf.value?.node === node.value ? clickedLeaf.value?.path : undefined,
+);
+
+export const selectedNodeQuery = computed<NodeQuery | undefined>(() => {
+  if (node.value === undefined) return undefined;
+  return selectedPath.value === undefined
+    ? { ...treeContext.value, node: node.value, graph: selectedGraph.value }
+    : { ...treeContext.value, path: selectedPath.value };
+});
+
+/** The selected node. During the scan it comes at once, with the statistics known so far. */
+export const details = resource(() => {
+  const query = selectedNodeQuery.value;
+  const scan = scanned.value;
+  return query && ((dump, signal) => dump.call('graph.node', { ...query, scan }, { signal }));
+});
+
+export function revealSelection(): void {
+  const selected = details.peek().data;
+  if (!selected) return;
+  const open = openScopes.peek();
+  const isShown = (path: string) => open.has(path) || scopes.peek().data?.has(path);
+  if (!selected.ancestors.every(isShown)) {
+    const kept = new Set([...open].filter((path) => !lent.has(path)));
+    lent = new Set(selected.ancestors.filter((path) => !kept.has(path)));
+    openScopes.value = new Set([...kept, ...lent]);
+  }
+  focus.value = { path: selected.path };
+}
+
+/** The tree path of the selected node. */
+export const selectedItem = computed(() => details.value.data?.path);
+
+effect(() => {
+  if (selectedItem.value !== undefined) untracked(revealSelection);
+});
+
+effect(() => {
+  if (engine.value) return;
+  lent.clear();
+  openScopes.value = new Set();
+  focus.value = clickedLeaf.value = undefined;
+});
