@@ -122,4 +122,19 @@ std::vector<TreeId> CreationOrder::BreadthFirst() const {
   return order;
 }
 
+BreadthFirstWalk::BreadthFirstWalk(const ScopeTree& tree)
+    : leaves_(CreationOrder(tree).BreadthFirst()), positions_(tree.entries().size()) {
+  for (uint32_t at = 0; at < leaves_.size(); ++at) positions_[leaves_[at]] = at;
+}
+
+std::optional<TreeId> BreadthFirstWalk::After(std::optional<TreeId> leaf) const {
+  const uint32_t next = leaf ? positions_[*leaf] + 1 : 0;
+  return next < leaves_.size() ? std::optional(leaves_[next]) : std::nullopt;
+}
+
+std::optional<TreeId> BreadthFirstWalk::Before(std::optional<TreeId> leaf) const {
+  if (!leaf || positions_[*leaf] == 0) return std::nullopt;
+  return leaves_[positions_[*leaf] - 1];
+}
+
 }  // namespace dumplens::graph

@@ -34,4 +34,18 @@ class CreationOrder {
   std::vector<uint32_t> positions_;  // By tree id.
 };
 
+// Steps through CreationOrder::BreadthFirst. There is nothing past either end.
+class BreadthFirstWalk {
+ public:
+  explicit BreadthFirstWalk(const ScopeTree& tree);
+
+  // No leaf stands for the place before the first.
+  std::optional<TreeId> After(std::optional<TreeId> leaf) const;
+  std::optional<TreeId> Before(std::optional<TreeId> leaf) const;
+
+ private:
+  std::vector<TreeId> leaves_;
+  std::vector<uint32_t> positions_;  // By tree id.
+};
+
 }  // namespace dumplens::graph

@@ -23,7 +23,7 @@ class Substring {
   Substring(std::string_view part, bool is_case_sensitive)
       : part_(is_case_sensitive ? std::string(part) : Lower(part)), fallback_(part.size() + 1) {
     std::iota(folded_.begin(), folded_.end(), 0);
-    if (!is_case_sensitive) std::iota(folded_.begin() + 'A', folded_.begin() + 'Z' + 1, 'a');
+    if (!is_case_sensitive) std::iota(&folded_['A'], &folded_['Z' + 1], 'a');
     for (size_t at = 1; at < part_.size(); ++at) fallback_[at + 1] = Step(fallback_[at], part_[at]);
   }
 

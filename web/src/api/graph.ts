@@ -202,6 +202,11 @@ declare module './methods' {
     search: { params: SearchParams; result: SearchResult };
     'graph.scope': { params: TreeContext & { path?: string | undefined }; result: Scope };
     'graph.locate': { params: NodeQuery; result: Located };
+    /** For each full name, the paths from the top down to its own; null if it is unknown. */
+    'graph.paths': {
+      params: TreeContext & { nodes: string[]; graph?: number | undefined };
+      result: { paths: (string[] | null)[] };
+    };
     /** Scans the tensors that it lists, unless `scan` is false. */
     'graph.node': {
       params: NodeQuery & { limit?: number | undefined; scan?: boolean | undefined };

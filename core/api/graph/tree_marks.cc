@@ -1,0 +1,84 @@
+#include "core/api/graph/tree_marks.h"
+
+#include <array>
+
+#include "core/api/run_control.h"
+#include "core/api/watch/session_watch.h"
+
+namespace dumplens::api {
+namespace {
+
+enum MarkFlag : uint8_t { kDumped = 1, kUnchecked = 2, kNanInside = 4, kInfInside = 8, kHit = 16 };
+constexpr std::array kMarkFlagKeys = {"dumped", "unchecked", "nan", "inf", "hits"};
+
+uint8_t MarkFlagsOf(const Summary* summary) {
+  if (summary == nullptr) return kDumped | kUnchecked;
+  const bool is_unchecked = !summary->finiteness_known && !summary->HasNonFinite();
+  return kDumped | (is_unchecked ? kUnchecked : 0) | (summary->has_nan ? kNanInside : 0) |
+         (summary->HasInf() ? kInfInside : 0);
+}
+
+}  // namespace
+
+Result<TreeMarks> TreeMarks::Of(const TreeContext& context, std::optional<uint32_t> watchpoint) {
+  TreeMarks marks(context);
+  if (watchpoint) {
+    const watch::WatchpointPtr found = DL_TRY(Watchpoints(context.session()).Find(*watchpoint));
+    marks.watched_ = &MarksOf(context.session(), *found, context.rank_tree().rank());
+  }
+  return marks;
+}
+
+TreeMarks::TreeMarks(const TreeContext& context)
+    : context_(&context), flags_(context.session().dump().nodes().size()) {
+  const Dump& dump = context.session().dump();
+  for (ProgramId id = 0; id < dump.programs().size(); ++id) {
+    const Program& program = dump.programs()[id];
+    if (!context.Shows(program)) continue;
+    if (program.constants) FlagRun(dump.runs()[*program.constants]);
+    if (const auto run = dump.FindRun(id, context.step())) FlagRun(dump.runs()[*run]);
+  }
+}
+
+// A node is judged by its outputs, so that the colour starts where the damage does, and by its
+// inputs only if nothing else was dumped.
+void TreeMarks::FlagRun(const Run& run) {
+  const Dump& dump = context_->session().dump();
+  const auto tensors = dump.tensors();
+  for (TensorId id = run.first_tensor; id < run.end_tensor; ++id) {
+    uint8_t& flags = flags_[tensors[id].node];
+    if (id > run.first_tensor && tensors[id].io != tensors[id - 1].io) flags = 0;
+    flags |= MarkFlagsOf(dump.summary(id));
+  }
+  const watch::HitsPtr hits = ControlOf(context_->session()).Hits();
+  for (const watch::Hit& hit : watch::HitsOn(hits->hits, run.first_tensor, run.end_tensor)) {
+    flags_[tensors[hit.tensor].node] |= kHit;
+  }
+}
+
+Json TreeMarks::JsonOf(graph::Item item) const {
+  std::array<uint32_t, kMarkFlagKeys.size()> counts{};
+  for (const auto& link : context_->rank_tree().LinksIn(RangeOf(context_->tree(), item))) {
+    for (size_t bit = 0; bit < counts.size(); ++bit) counts[bit] += flags_[link.node] >> bit & 1;
+  }
+  Json json;
+  for (size_t bit = 0; bit < counts.size(); ++bit) json[kMarkFlagKeys[bit]] = counts[bit];
+  if (const watch::Mark mark = WatchMark(item); mark != watch::Mark::kNotWatchable) {
+    json["watched"] = std::array{"none", "some", "all"}[static_cast<size_t>(mark)];
+  }
+  return json;
+}
+
+watch::Mark TreeMarks::WatchMark(graph::Item item) const {
+  watch::Mark all = watch::Mark::kNotWatchable;
+  if (watched_ == nullptr) return all;
+  if (!item.is_range()) return (*watched_)[item.id];
+  for (const auto child : context_->tree().Children(item.id).subspan(item.first, item.count)) {
+    const watch::Mark mark = (*watched_)[child];
+    if (mark == watch::Mark::kNotWatchable) continue;
+    all = all == watch::Mark::kNotWatchable || all == mark ? mark : watch::Mark::kPartly;
+  }
+  return all;
+}
+
+}  // namespace dumplens::api

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <vector>
+
+#include "core/api/graph/tree_context.h"
+#include "core/watch/marks.h"
+
+namespace dumplens::api {
+
+// Counts what is inside parts of the tree, from the summaries that exist. It reads no tensor.
+class TreeMarks {
+ public:
+  static Result<TreeMarks> Of(const TreeContext& context, std::optional<uint32_t> watchpoint);
+
+  // {dumped, unchecked, nan, inf, hits, watched}
+  Json JsonOf(graph::Item item) const;
+
+ private:
+  explicit TreeMarks(const TreeContext& context);
+
+  void FlagRun(const Run& run);
+  watch::Mark WatchMark(graph::Item item) const;
+
+  const TreeContext* context_;
+  std::vector<uint8_t> flags_;                         // By dumped node.
+  const std::vector<watch::Mark>* watched_ = nullptr;  // By tree id.
+};
+
+}  // namespace dumplens::api
