@@ -33,8 +33,14 @@ class Engine {
   Reply Handle(std::string_view method, const Json& params, Work& work, ByteView bytes = {});
 
  private:
+  Result<Json> Run(std::string_view method, const Json& params, Work& work, ByteView bytes_in,
+                   Bytes& bytes_out);
+  // Changes whenever a dump is replaced or closed.
+  uint64_t Epoch() const;
+
   std::map<uint32_t, std::unique_ptr<Session>> sessions_;
   uint32_t next_id_ = 1;
+  uint64_t closed_generations_ = 0;
 };
 
 }  // namespace dumplens::api

@@ -31,6 +31,14 @@ Json SummaryJson(const Summary* summary);
 // The place, and what is known of the tensor so far.
 Json RowJson(const Dump& dump, TensorId id);
 
+// Appends that row as JSON text, several times faster than building it first.
+void AppendRowText(const Dump& dump, TensorId id, Bytes& out);
+
+Json WarningsJson(const std::vector<Warning>& warnings);
+
+// Refuses nesting so deep that walking it would overflow the stack.
+Result<Json> ParseJson(std::string_view text);
+
 // Never fails: names from a dump may be invalid UTF-8.
 std::string Serialize(const Json& json, int indent = -1);
 

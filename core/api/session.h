@@ -23,6 +23,9 @@ class Session {
   Dump& dump() { return *dump_; }
   const std::shared_ptr<const HostFiles>& files() const { return files_; }
 
+  // What went wrong so far, for the `warnings` of a reply.
+  std::vector<Warning> Warnings() const;
+
   // Puts another dump in place, as when a live job has run a step. Derived state is dropped, and
   // requests under way start again.
   void SetDump(std::unique_ptr<Dump> dump);

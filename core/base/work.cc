@@ -2,12 +2,17 @@
 
 #include <exception>
 #include <thread>
+#include <utility>
 #include <vector>
 
 namespace dumplens {
 
 void Work::Forget(std::string_view key) {
   if (auto found = kept_.find(key); found != kept_.end()) kept_.erase(found);
+}
+
+void Work::KeepOnlyWithin(uint64_t epoch) {
+  if (std::exchange(epoch_, epoch) != epoch) kept_.clear();
 }
 
 bool Work::SliceOver() const {

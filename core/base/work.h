@@ -52,6 +52,9 @@ class Work {
   }
   void Forget(std::string_view key);
 
+  // Drops all that was kept if `epoch` is not the one last given: the data has been replaced.
+  void KeepOnlyWithin(uint64_t epoch);
+
   // Throws Suspension if the slice is over. Call it after saving some progress, never before.
   void Yield() const;
   bool SliceOver() const;
@@ -70,6 +73,7 @@ class Work {
   Options options_;
   std::chrono::steady_clock::time_point slice_start_ = std::chrono::steady_clock::now();
   Progress progress_;
+  uint64_t epoch_ = 0;
   std::map<std::string, std::shared_ptr<void>, std::less<>> kept_;
 };
 

@@ -75,6 +75,15 @@ class Dump {
   // Safe from several threads for different tensors.
   void SetFacts(TensorId id, TensorFacts facts);
 
+  // The adopted source of that type, for a reader that keeps more than values there.
+  template <class Source>
+  const Source* FindSource() const {
+    for (const auto& source : sources_) {
+      if (const auto* found = dynamic_cast<const Source*>(source.get())) return found;
+    }
+    return nullptr;
+  }
+
   // From opening, then one for each tensor found unreadable since.
   std::vector<Warning> Warnings() const;
   const std::vector<Warning>& opening_warnings() const { return warnings_; }

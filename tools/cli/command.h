@@ -1,10 +1,12 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "core/api/engine.h"
+#include "tools/cli/progress_bar.h"
 
 namespace dumplens::cli {
 
@@ -24,11 +26,12 @@ struct Option {
 
 // The positional DUMP, under the key "path".
 Option DumpArgument();
+// What every command takes.
+std::vector<Option> CommonOptions();
 // `own`, then --net, --rank, --graph, --step and --node under the keys that methods take.
 std::vector<Option> WithFilters(std::vector<Option> own);
 
 // One run of a command: its arguments, and the engine with progress and warnings on standard error.
-// Every command has --json, --threads and --verify.
 class Invocation {
  public:
   explicit Invocation(Json args) : args_(std::move(args)) {}
@@ -41,13 +44,18 @@ class Invocation {
   // Mounts a folder, an archive or a file, and gives the session's id.
   Result<uint32_t> Open(const std::string& path);
   Result<api::Reply> Call(std::string_view method, const Json& params, ByteView bytes = {});
+  // For a command that works outside the engine: all threads, and the progress bar.
+  Work NewWork();
   // Opens DUMP and calls `method` with the arguments as its parameters.
   Result<Json> Ask(std::string_view method);
 
  private:
+  void ShowWarnings(const Json& reply);
+
   Json args_;
   api::Engine engine_;
-  std::vector<Warning> shown_warnings_;
+  ProgressBar progress_bar_;
+  std::set<std::string> shown_warnings_;
 };
 
 // Defining a Registration at namespace scope adds a command.

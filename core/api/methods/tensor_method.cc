@@ -1,0 +1,95 @@
+// `tensor`: one tensor's row and values.
+
+#include "core/api/method.h"
+#include "core/base/text.h"
+#include "core/dump/scan.h"
+#include "core/tensor/summarizer.h"
+
+namespace dumplens::api {
+namespace {
+
+constexpr uint64_t kMostValuesInJson = 1 << 22;
+
+// Write 0 is the oldest of a node that ran several times in the step.
+Result<TensorReader> OpenEarlierWrite(const Dump& dump, TensorId id, uint32_t write) {
+  const std::span<const TensorRecord> writes = dump.EarlierWrites(id);
+  if (write >= writes.size()) {
+    return Fail(Code::kNotFound, "{} has {} in this step", dump.NodeOf(id).name,
+                Counted(writes.size(), "earlier write"));
+  }
+  const Storage& storage = writes[write].storage;
+  return InFile((*dump.files())[storage.file].path, storage.source->Open(dump, writes[write]));
+}
+
+// The scan covers the newest write only, so an earlier one is summarised here.
+Result<Json> EarlierWriteRow(const Dump& dump, TensorId id, TensorReader& reader) {
+  Summarizer summarizer(reader.dtype());
+  constexpr uint64_t kPieceElements = 1 << 16;
+  Bytes piece;
+  for (uint64_t first = 0; first < reader.count(); first += kPieceElements) {
+    piece.resize(std::min(kPieceElements, reader.count() - first) * ElementBytes(reader.dtype()));
+    DL_TRY(reader.ReadPacked(first, piece));
+    summarizer.Add(piece);
+  }
+  const Summary summary = summarizer.Finish();
+  Json row = RowJson(dump, id);
+  row.erase("first_non_finite");
+  row.update(SummaryJson(&summary));
+  row.update({{"dtype", Name(reader.dtype())},
+              {"shape", reader.shape()},
+              {"bytes", reader.count() * ElementBytes(reader.dtype())},
+              {"finite", !summary.HasNonFinite()}});
+  return row;
+}
+
+Status AddValues(const Call& call, TensorId id, TensorReader& reader, Json& row) {
+  const std::optional<std::string> text = call.params.Get<std::string>("slice");
+  const Slice slice = DL_TRY(ParseSlice(text.value_or(""), reader.shape()));
+  const Shape shape = SlicedShape(slice);
+  row["slice_shape"] = shape;
+  if (!call.params.Get<bool>("values").value_or(true)) return {};
+
+  const std::string_view path = call.dump().PathOf(id);
+  if (!text && reader.count() > kMostValuesInJson) {
+    const std::string advice = fmt::format("{} are too many to list; give a slice, or export it",
+                                           Counted(reader.count(), "value"));
+    row["warnings"] = WarningsJson({{std::string(path), advice}});
+    return {};
+  }
+  row["values"] = ValuesJson(DL_TRY(InFile(path, reader.ReadSlice(slice, kMostValuesInJson))), shape);
+  return {};
+}
+
+Result<Json> ReadTensor(const Call& call) {
+  Dump& dump = call.dump();
+  call.params.Require<std::string>("node");
+  const TensorId id = DL_TRY(ResolveTensor(dump, call.params.GetSelection()));
+  if (const std::optional<uint32_t> write = call.params.Get<uint32_t>("write")) {
+    TensorReader reader = DL_TRY(OpenEarlierWrite(dump, id, *write));
+    Json row = DL_TRY(EarlierWriteRow(dump, id, reader));
+    DL_TRY(AddValues(call, id, reader, row));
+    return row;
+  }
+
+  if (call.params.Get<bool>("scan").value_or(true)) {
+    const TensorFacts& facts = FactsOf(dump, id, call.work);
+    if (facts.error) return InFile(dump.PathOf(id), Result<Json>(Fail(*facts.error)));
+  }
+  Json row = RowJson(dump, id);
+  row["values"] = nullptr;
+  row["slice_shape"] = row["shape"];
+  const bool wants_reader =
+      call.params.Get<bool>("values").value_or(true) || dump.facts(id) == nullptr;
+  if (!dump.HasValues(id) || !wants_reader) return row;
+
+  TensorReader reader = DL_TRY(dump.Open(id));
+  row["dtype"] = Name(reader.dtype());
+  row["shape"] = reader.shape();
+  if (IsNumeric(reader.dtype())) DL_TRY(AddValues(call, id, reader, row));
+  return row;
+}
+
+const Method kReadTensor("tensor", ReadTensor);
+
+}  // namespace
+}  // namespace dumplens::api

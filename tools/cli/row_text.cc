@@ -1,0 +1,12 @@
+#include "tools/cli/row_text.h"
+
+#include "tools/cli/output.h"
+
+namespace dumplens::cli {
+
+std::string ValueText(const api::Json& row, const api::Json& value) {
+  if (!value.is_number_float()) return CellText(value);
+  return ToText(value.get<double>(), ParseDType(CellText(row["dtype"])).value_or(DType::kF64));
+}
+
+}  // namespace dumplens::cli

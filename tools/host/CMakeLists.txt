@@ -1,0 +1,8 @@
+add_library(dumplens_host STATIC disk_files.cc output_file.cc)
+target_link_libraries(dumplens_host PUBLIC dumplens_base)
+dumplens_unity(dumplens_host)
+
+add_library(dumplens_page STATIC page.cc)
+target_link_libraries(dumplens_page PUBLIC dumplens_options)
+target_compile_definitions(dumplens_page PRIVATE DUMPLENS_PAGE="${DUMPLENS_PAGE}")
+set_source_files_properties(page.cc PROPERTIES OBJECT_DEPENDS "${DUMPLENS_PAGE}")
