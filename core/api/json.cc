@@ -18,7 +18,8 @@ Json ElementJson(const Elements& elements, size_t index) {
 Json NestedJson(const Elements& elements, ShapeView shape, size_t& next) {
   if (shape.empty()) return ElementJson(elements, next++);
   Json list = Json::array();
-  for (uint64_t i = 0; i < shape[0]; ++i) list.push_back(NestedJson(elements, shape.subspan(1), next));
+  for (uint64_t i = 0; i < shape[0]; ++i)
+    list.push_back(NestedJson(elements, shape.subspan(1), next));
   return list;
 }
 
@@ -79,7 +80,8 @@ Result<Json> ParseJson(std::string_view text) {
     return Json::parse(text);
   } catch (const Json::exception& error) {
     const std::string_view message = error.what();
-    return Fail(Code::kInvalidArgument, "not valid JSON: {}", message.substr(message.find("] ") + 2));
+    return Fail(Code::kInvalidArgument, "not valid JSON: {}",
+                message.substr(message.find("] ") + 2));
   }
 }
 

@@ -30,7 +30,9 @@ class TextSink {
     Value(value);
   }
   void Text(std::string_view key, std::string_view text) {
-    const auto is_plain = [](unsigned char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
+    const auto is_plain = [](unsigned char c) {
+      return c >= ' ' && c <= '~' && c != '"' && c != '\\';
+    };
     if (!std::all_of(text.begin(), text.end(), is_plain)) return (*this)(key, text);
     Key(key);
     text_.push_back('"');
@@ -127,7 +129,8 @@ void WriteRow(const Dump& dump, TensorId id, Sink& sink) {
   WriteType(facts, sink);
   WriteSummary(summary, sink);
 
-  const bool is_known = summary != nullptr && (summary->finiteness_known || summary->HasNonFinite());
+  const bool is_known =
+      summary != nullptr && (summary->finiteness_known || summary->HasNonFinite());
   sink("finite", is_known ? Json(!summary->HasNonFinite()) : Json());
   sink("has_values", dump.HasValues(id));
   if (summary != nullptr && summary->first_non_finite) {

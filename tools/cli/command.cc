@@ -42,8 +42,8 @@ std::vector<Option> CommonOptions() {
 }
 
 std::vector<Option> WithFilters(std::vector<Option> own) {
-  const bool names_node =
-      std::any_of(own.begin(), own.end(), [](const Option& option) { return option.key == "node"; });
+  const bool names_node = std::any_of(own.begin(), own.end(),
+                                      [](const Option& option) { return option.key == "node"; });
   own.push_back({"--net", "net", Option::Type::kText, "Only this net"});
   own.push_back({"--rank", "rank", Option::Type::kInteger, "Only this rank"});
   own.push_back({"--graph", "graph", Option::Type::kInteger, "Only this root graph"});

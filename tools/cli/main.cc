@@ -19,14 +19,18 @@ CLI::Option* AddValue(CLI::App& app, const Option& option, Json& args) {
 
 CLI::Option* AddOption(CLI::App& app, const Option& option, Json& args) {
   switch (option.type) {
-    case Option::Type::kText: return AddValue<std::string>(app, option, args);
-    case Option::Type::kInteger: return AddValue<int64_t>(app, option, args);
-    case Option::Type::kNumber: return AddValue<double>(app, option, args);
+    case Option::Type::kText:
+      return AddValue<std::string>(app, option, args);
+    case Option::Type::kInteger:
+      return AddValue<int64_t>(app, option, args);
+    case Option::Type::kNumber:
+      return AddValue<double>(app, option, args);
     case Option::Type::kTextList:
       // A repeated flag takes one value each time, so that it cannot swallow DUMP.
       return AddValue<std::vector<std::string>>(app, option, args)
           ->allow_extra_args(!option.names.starts_with('-'));
-    case Option::Type::kFlag: break;
+    case Option::Type::kFlag:
+      break;
   }
   return app.add_flag_callback(
       std::string(option.names), [&args, key = std::string(option.key)] { args[key] = true; },
@@ -82,7 +86,8 @@ int Main(int argc, char** argv) {
   } catch (const CLI::Success& help_or_version) {
     return app.exit(help_or_version);
   } catch (const CLI::ParseError& error) {
-    return Refuse({Code::kInvalidArgument, fmt::format("{}; see --help", error.what())}, wants_json);
+    return Refuse({Code::kInvalidArgument, fmt::format("{}; see --help", error.what())},
+                  wants_json);
   } catch (const std::exception& error) {
     return Refuse({Code::kInternal, error.what()}, wants_json);
   }

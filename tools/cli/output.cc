@@ -54,7 +54,8 @@ void PrintTable(const std::vector<std::string>& heading,
   std::vector<size_t> widths;
   const auto measure = [&](const std::vector<std::string>& row) {
     widths.resize(std::max(widths.size(), row.size()));
-    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], WidthOf(Printable(row[i])));
+    for (size_t i = 0; i < row.size(); ++i)
+      widths[i] = std::max(widths[i], WidthOf(Printable(row[i])));
   };
   const auto print = [&](const std::vector<std::string>& row) {
     std::string line;

@@ -18,7 +18,8 @@ void ProgressBar::Show(const Progress& progress) {
   const double share =
       std::min(1.0, static_cast<double>(progress.done) / static_cast<double>(progress.total));
   const std::string filled(static_cast<size_t>(share * kBarWidth), '#');
-  fmt::print(stderr, "\r{} [{:.<{}}] {:3.0f}%\x1b[K", progress.stage, filled, kBarWidth, 100 * share);
+  fmt::print(stderr, "\r{} [{:.<{}}] {:3.0f}%\x1b[K", progress.stage, filled, kBarWidth,
+             100 * share);
   is_on_screen_ = true;
 }
 

@@ -46,7 +46,8 @@ class DiskSource : public ByteSource {
   uint64_t size_;
 };
 
-// The folder that listed paths are relative to: above the rank folder if the choice lies inside one.
+// The folder that listed paths are relative to: above the rank folder if the choice lies inside
+// one.
 fs::path BaseOf(const fs::path& chosen, bool is_folder) {
   fs::path folder = chosen;
   for (int up = 0; is_folder && up < kDepthBelowRank; ++up) {

@@ -69,6 +69,10 @@ Result<Json> DescribeDump(const Call& call) {
               {"graphs", GraphListJson(dump, selection)}};
 }
 
+bool IsKnownNonFinite(const Dump& dump, TensorId id) {
+  return dump.summary(id) != nullptr && dump.summary(id)->HasNonFinite();
+}
+
 Result<Json> ListDumpedRuns(const Call& call) {
   const Dump& dump = call.dump();
   const Selection selection = call.params.GetSelection();
@@ -76,11 +80,16 @@ Result<Json> ListDumpedRuns(const Call& call) {
   for (const Run& run : dump.runs()) {
     if (!IsAskedFor(dump, selection, run)) continue;
     const Program& program = dump.programs()[run.program];
+    uint64_t non_finite = 0;
+    for (TensorId id = run.first_tensor; id < run.end_tensor; ++id) {
+      non_finite += IsKnownNonFinite(dump, id) ? 1 : 0;
+    }
     runs.push_back({{"net", program.net},
                     {"rank", program.rank},
                     {"graph", program.graph_id},
                     {"step", run.step},
-                    {"tensors", run.end_tensor - run.first_tensor}});
+                    {"tensors", run.end_tensor - run.first_tensor},
+                    {"non_finite", non_finite}});
   }
   return Json{{"runs", std::move(runs)}};
 }
@@ -89,13 +98,11 @@ Result<Json> ListDumpedRuns(const Call& call) {
 Status ScanOrExplain(const Call& call, const std::vector<TensorId>& tensors) {
   Dump& dump = call.dump();
   Scan(dump, tensors, call.work);
-  const auto is_bad = [&](TensorId id) { return dump.facts(id) != nullptr && dump.facts(id)->error; };
+  const auto is_bad = [&](TensorId id) {
+    return dump.facts(id) != nullptr && dump.facts(id)->error;
+  };
   if (tensors.empty() || !std::all_of(tensors.begin(), tensors.end(), is_bad)) return {};
   return InFile(dump.PathOf(tensors[0]), Status(Fail(*dump.facts(tensors[0])->error)));
-}
-
-bool IsKnownNonFinite(const Dump& dump, TensorId id) {
-  return dump.summary(id) != nullptr && dump.summary(id)->HasNonFinite();
 }
 
 Result<Json> ScanDump(const Call& call) {
@@ -129,7 +136,8 @@ Result<Json> ListStatistics(const Call& call) {
   }
   const uint64_t total = tensors.size();
   const uint64_t offset = std::min(total, call.params.Get<uint64_t>("offset").value_or(0));
-  const uint64_t count = std::min(total - offset, call.params.Get<uint64_t>("limit").value_or(total));
+  const uint64_t count =
+      std::min(total - offset, call.params.Get<uint64_t>("limit").value_or(total));
   const std::span<const TensorId> page = std::span(tensors).subspan(offset, count);
 
   Json reply = {{"total", total}, {"tensors", Json::array()}};

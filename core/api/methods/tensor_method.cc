@@ -56,7 +56,8 @@ Status AddValues(const Call& call, TensorId id, TensorReader& reader, Json& row)
     row["warnings"] = WarningsJson({{std::string(path), advice}});
     return {};
   }
-  row["values"] = ValuesJson(DL_TRY(InFile(path, reader.ReadSlice(slice, kMostValuesInJson))), shape);
+  row["values"] =
+      ValuesJson(DL_TRY(InFile(path, reader.ReadSlice(slice, kMostValuesInJson))), shape);
   return {};
 }
 

@@ -14,9 +14,9 @@ namespace {
 constexpr uint64_t kRowsPerPage = 20000;
 
 constexpr std::array kCsvColumns = {
-    "net", "rank", "step", "graph", "node",    "io",      "slot", "type",     "dtype",
-    "shape", "count", "min", "max", "mean", "abs_mean", "l2", "std", "nan", "pos_inf",
-    "neg_inf", "zero", "negative", "positive", "bytes"};
+    "net",   "rank",  "step",    "graph",   "node", "io",       "slot",     "type",
+    "dtype", "shape", "count",   "min",     "max",  "mean",     "abs_mean", "l2",
+    "std",   "nan",   "pos_inf", "neg_inf", "zero", "negative", "positive", "bytes"};
 
 // Gives the last reply.
 Result<Json> ForEachPage(Invocation& invocation, bool as_text,
@@ -78,9 +78,10 @@ Status PrintStatsAsTable(Invocation& invocation) {
     for (const Json& row : reply.json["tensors"]) {
       rows.push_back({CellText(row["rank"]), CellText(row["step"]),
                       CellText(row["io"]) + " " + CellText(row["slot"]), CellText(row["dtype"]),
-                      CellText(row["shape"]), ValueText(row, row["min"]), ValueText(row, row["max"]),
-                      CellText(row["mean"]), CellText(row["l2"]), CellText(row["nan"]),
-                      CellText(row["pos_inf"]), CellText(row["neg_inf"]), CellText(row["node"])});
+                      CellText(row["shape"]), ValueText(row, row["min"]),
+                      ValueText(row, row["max"]), CellText(row["mean"]), CellText(row["l2"]),
+                      CellText(row["nan"]), CellText(row["pos_inf"]), CellText(row["neg_inf"]),
+                      CellText(row["node"])});
     }
   }));
   PrintTable({"rank", "step", "slot", "dtype", "shape", "min", "max", "mean", "l2", "nan", "+inf",

@@ -69,6 +69,8 @@ export interface Row extends Place, Statistics {
   has_values: boolean;
   /** The index of the first NaN or infinity. */
   first_non_finite?: number[];
+  /** How many older files it has, if its node ran several times in the step. */
+  earlier_writes?: number;
   note?: string;
   /** Why it could not be read. */
   unreadable?: string;
@@ -80,6 +82,8 @@ export interface RunInfo {
   graph: number;
   step: number;
   tensors: number;
+  /** Tensors known so far to hold NaN or an infinity. */
+  non_finite: number;
 }
 
 export interface Info extends WithWarnings {
@@ -101,6 +105,19 @@ export interface StatsParams extends Filter {
   non_finite?: boolean | undefined;
   /** False lists what is known so far and reads nothing. */
   scan?: boolean | undefined;
+  /** Sends the rows as the bytes of a JSON list, which is far quicker for a long one. */
+  as_text?: boolean | undefined;
+}
+
+export interface TensorParams extends TensorQuery {
+  /** A Python slice, such as `[0, :, 2:5]`. */
+  slice?: string | undefined;
+  /** False gives the row alone. */
+  values?: boolean | undefined;
+  /** False reads only the slice, and leaves statistics that are not known yet null. */
+  scan?: boolean | undefined;
+  /** One of `earlier_writes`, from 0. */
+  write?: number | undefined;
 }
 
 export interface Stats extends WithWarnings {
@@ -133,7 +150,7 @@ export interface Methods {
   scan: { params: Filter; result: ScanResult };
   stats: { params: StatsParams; result: Stats };
   tensor: {
-    params: TensorQuery & { slice?: string | undefined; values?: boolean | undefined };
+    params: TensorParams;
     result: Tensor;
   };
 }
