@@ -69,6 +69,8 @@ struct ParameterSpec {
 };
 
 inline constexpr size_t kMaxParameters = 6;
+inline constexpr std::string_view kRangeStart = "range_start_inclusive";
+inline constexpr std::string_view kRangeEnd = "range_end_inclusive";
 
 struct Condition {
   std::string_view id;

@@ -6,17 +6,23 @@
 
 namespace dumplens::watch {
 
+// In a list by id. The error gives the ids that exist.
+Result<WatchpointPtr> FindWatchpoint(const WatchpointList& list, WatchpointId id);
+
 // The watchpoints of one session. A change that fails leaves them as they were.
 class Store {
  public:
+  static constexpr WatchpointId kLargestId = INT32_MAX;  // What a live job accepts.
+
   // By id. A copy of it is a snapshot: two are equal exactly if nothing was edited in between.
   const WatchpointList& list() const { return list_; }
 
-  // The error lists the ids that exist.
-  Result<WatchpointPtr> Find(WatchpointId id) const;
+  Result<WatchpointPtr> Find(WatchpointId id) const { return FindWatchpoint(list_, id); }
 
   // Ids count from 1 and are not handed out twice. One that is set must be free.
   Result<WatchpointId> Add(Watchpoint watchpoint);
+  // Like Add, but one whose id is taken gets another.
+  Status Merge(Watchpoint watchpoint);
   // Replaces the one with the same id.
   Status Replace(Watchpoint watchpoint);
   // Appends rules to a watchpoint's nodes, and drops those that they repeat.

@@ -52,9 +52,10 @@ struct NodeRule {
   // A node or a scope, by tree name, full name or unambiguous ending. Empty: the whole graph.
   std::string node;
   bool watched = true;
-  // These two narrow a scope; a node that is named itself always counts.
+  // These three narrow a scope; a node that is named itself always counts.
   graph::Category category = graph::Category::kTensor;
   std::vector<std::string> types;  // Operator types, in any case; empty for all.
+  std::string contains;  // A part of the name, in any case.
   Io io = Io::kOutput;
   std::vector<uint32_t> ranks, graphs;  // Empty for all; `graphs` holds ids of root graphs.
 

@@ -19,6 +19,7 @@ Result<std::vector<watch::Watchpoint>> ParseWatchFile(const Json& file);
 // One entry of a watch file. `watch_point_id` copies the nodes of one of `others`.
 Result<watch::Watchpoint> ParseWatchpoint(const Json& entry, const watch::WatchpointList& others);
 
+Json ParameterValueJson(const watch::ParameterSpec& spec, double value);
 // These two give what the parsers take.
 Json WatchpointJson(const watch::Watchpoint& watchpoint);
 Json WatchFileJson(const watch::WatchpointList& watchpoints);

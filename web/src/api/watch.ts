@@ -43,6 +43,8 @@ export interface WatchNode {
   category?: NodeCategory | undefined;
   /** Narrows a scope to these operator types. */
   types?: string[] | undefined;
+  /** Narrows a scope to names that hold this text. */
+  contains?: string | undefined;
   /** False takes the nodes out. */
   watched?: boolean | undefined;
 }

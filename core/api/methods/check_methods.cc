@@ -1,0 +1,167 @@
+#include <algorithm>
+#include <map>
+
+#include "core/api/method.h"
+#include "core/api/run_control.h"
+#include "core/api/watch/session_watch.h"
+#include "core/api/watch/watch_json.h"
+#include "core/api/watch/watch_request.h"
+#include "core/base/text.h"
+
+namespace dumplens::api {
+namespace {
+
+Result<watch::WatchpointList> WatchpointsToCheck(const Call& call) {
+  std::optional<std::vector<watch::Watchpoint>> given = DL_TRY(WatchFileOf(call));
+  if (!given && !Watchpoints(call.session).list().empty()) return Watchpoints(call.session).list();
+  if (!given) given = RecommendedWatchpoints(call.session, /*with_initialization=*/true);
+  watch::Store store;
+  for (watch::Watchpoint& watchpoint : *given) DL_TRY(store.Add(std::move(watchpoint)));
+  return store.list();
+}
+
+Json HitsJson(const Dump& dump, std::span<const watch::Hit> hits, uint64_t limit = UINT64_MAX) {
+  Json list = Json::array();
+  for (size_t i = 0; i < hits.size() && i < limit; ++i) list.push_back(HitJson(dump, hits[i]));
+  return list;
+}
+
+struct HitTally {
+  uint64_t hits = 0, unchecked = 0;
+
+  Json ToJson() const { return {{"hits", hits}, {"unchecked", unchecked}}; }
+};
+
+template <class KeyOf>
+std::map<int64_t, HitTally> TallyBy(const watch::HitList& list, KeyOf key_of) {
+  std::map<int64_t, HitTally> tallies;
+  for (const watch::Hit& hit : list.hits) ++tallies[key_of(hit)].hits;
+  for (const watch::Hit& hit : list.unchecked) ++tallies[key_of(hit)].unchecked;
+  return tallies;
+}
+
+std::map<int64_t, HitTally> TallyByWatchpoint(const watch::HitList& list) {
+  return TallyBy(list, [](const watch::Hit& hit) { return hit.watchpoint->id; });
+}
+
+Result<Json> CheckDump(const Call& call) {
+  const Selection selection = call.params.GetSelection();
+  DL_TRY(CheckSelection(call.dump(), selection));
+  const auto& watchpoints = call.work.Keep("check.watchpoints", [&] { return WatchpointsToCheck(call); });
+  if (!watchpoints) return Fail(watchpoints.error());
+  const watch::HitsPtr result =
+      CheckWatchpoints(call.session, *watchpoints, selection, call.work,
+                       call.params.Get<bool>("error_on_no_value").value_or(false));
+
+  std::map<int64_t, HitTally> tallies = TallyByWatchpoint(*result);
+  Json listed = Json::array();
+  for (size_t i = 0; i < result->watchpoints.size(); ++i) {
+    const watch::Watchpoint& watchpoint = *result->watchpoints[i];
+    Json& entry = listed.emplace_back(ListedWatchpointJson(call.session, watchpoint));
+    entry.update(tallies[watchpoint.id].ToJson());
+    entry["checked"] = result->checked[i];
+  }
+  const uint64_t limit = call.params.Get<uint64_t>("limit").value_or(UINT64_MAX);
+  Json reply = {{"watchpoints", std::move(listed)}, {"notes", result->notes}};
+  reply["hits"] = HitsJson(call.dump(), result->hits, limit);
+  reply["unchecked"] = HitsJson(call.dump(), result->unchecked, limit);
+  return reply;
+}
+
+// The session's watchpoints on the tensors asked for. A job has checked them itself.
+Result<watch::HitsPtr> SessionHits(const Call& call) {
+  const Selection selection = call.params.GetSelection();
+  const RunControl& control = ControlOf(call.session);
+  if (!control.State().is_live) {
+    DL_TRY(CheckSelection(call.dump(), selection));
+    return CheckWatchpoints(call.session, Watchpoints(call.session).list(), selection, call.work);
+  }
+  auto narrowed = std::make_shared<watch::HitList>(*control.Hits());
+  const auto is_outside = [&](const watch::Hit& hit) {
+    return !ContainsIgnoringCase(call.dump().NodeOf(hit.tensor).name, selection.node);
+  };
+  std::erase_if(narrowed->hits, is_outside);
+  std::erase_if(narrowed->unchecked, is_outside);
+  return narrowed;
+}
+
+// Runs of records that share a node and a step.
+std::vector<std::span<const watch::Hit>> GroupByNode(const Dump& dump,
+                                                     std::span<const watch::Hit> hits) {
+  const auto key = [&](const watch::Hit& hit) {
+    const TensorRecord& tensor = dump.tensors()[hit.tensor];
+    return std::pair(tensor.run, tensor.node);
+  };
+  std::vector<std::span<const watch::Hit>> groups;
+  for (size_t first = 0, end = 0; first < hits.size(); first = end) {
+    while (end < hits.size() && key(hits[end]) == key(hits[first])) ++end;
+    groups.push_back(hits.subspan(first, end - first));
+  }
+  return groups;
+}
+
+Json HitGroupJson(const Dump& dump, std::span<const watch::Hit> group) {
+  Json json = PlaceJson(dump, group.front().tensor);
+  json.erase("io");
+  json.erase("slot");
+  json["type"] = dump.NodeOf(group.front().tensor).type;
+  json["hits"] = HitsJson(dump, group);
+  return json;
+}
+
+Result<Json> HitPage(const Call& call) {
+  const Dump& dump = call.dump();
+  const watch::HitsPtr list = DL_TRY(SessionHits(call));
+  std::span<const watch::Hit> records =
+      call.params.Get<bool>("unchecked").value_or(false) ? list->unchecked : list->hits;
+  HitTally tally = {list->hits.size(), list->unchecked.size()};
+  std::vector<watch::Hit> of_one;
+  if (const auto id = call.params.Get<uint32_t>("watchpoint")) {
+    DL_TRY(Watchpoints(call.session).Find(*id));
+    std::copy_if(records.begin(), records.end(), std::back_inserter(of_one),
+                 [&](const watch::Hit& hit) { return hit.watchpoint->id == *id; });
+    records = of_one;
+    tally = TallyByWatchpoint(*list)[*id];
+  }
+
+  const auto groups = GroupByNode(dump, records);
+  const uint32_t limit = call.params.Get<uint32_t>("limit").value_or(100);
+  uint64_t offset = call.params.Get<uint32_t>("offset").value_or(0);
+  if (const auto focus = call.params.Get<std::string>("focus"); focus && limit > 0) {
+    const auto found = std::find_if(groups.begin(), groups.end(), [&](const auto& group) {
+      return dump.NodeOf(group.front().tensor).name == *focus;
+    });
+    if (found != groups.end()) offset = static_cast<uint64_t>(found - groups.begin()) / limit * limit;
+  }
+  Json nodes = Json::array();
+  for (uint64_t i = offset; i < groups.size() && i < offset + limit; ++i) {
+    nodes.push_back(HitGroupJson(dump, groups[i]));
+  }
+  Json reply = {{"total", groups.size()}, {"offset", offset}, {"nodes", std::move(nodes)}, {"notes", list->notes}};
+  reply.update(tally.ToJson());
+  return reply;
+}
+
+Json TalliesJson(const std::map<int64_t, HitTally>& tallies, const std::string& key) {
+  Json list = Json::array();
+  for (const auto& [value, tally] : tallies) list.emplace_back(tally.ToJson())[key] = value;
+  return list;
+}
+
+Result<Json> HitCounts(const Call& call) {
+  const watch::HitsPtr list = DL_TRY(SessionHits(call));
+  auto steps = TallyBy(*list, [&](const watch::Hit& hit) { return call.dump().StepOf(hit.tensor); });
+  steps.erase(kConstantStep);
+  auto watchpoints = TallyByWatchpoint(*list);
+  for (const watch::WatchpointPtr& watchpoint : list->watchpoints) {
+    watchpoints.try_emplace(watchpoint->id);
+  }
+  return Json{{"steps", TalliesJson(steps, "step")}, {"watchpoints", TalliesJson(watchpoints, "id")}};
+}
+
+const Method kCheck("check", CheckDump);
+const Method kHits("hits", HitPage, Method::Kind::kQuiet);
+const Method kHitCounts("hits.counts", HitCounts, Method::Kind::kQuiet);
+
+}  // namespace
+}  // namespace dumplens::api

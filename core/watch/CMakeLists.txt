@@ -1,0 +1,1 @@
+dumplens_library(watch USES dump)
