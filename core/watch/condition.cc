@@ -204,11 +204,28 @@ Result<const Condition*> FindCondition(std::string_view name) {
 }
 
 std::string_view EngineName(Test test) {
-  static constexpr std::array<std::string_view, kTestCount> kNames = {
-      "nan", "inf", "overflow", "max_gt", "max_lt", "min_gt", "min_lt", "max_min_gt", "max_min_lt",
-      "mean_gt", "mean_lt", "sd_gt", "sd_lt", "tensor_general_overflow", "tensor_initialization",
-      "tensor_too_large", "tensor_too_small", "tensor_all_zero", "tensor_change_too_large",
-      "tensor_change_too_small", "tensor_not_changed", "tensor_range"};
+  static constexpr std::array<std::string_view, kTestCount> kNames = {"nan",
+                                                                      "inf",
+                                                                      "overflow",
+                                                                      "max_gt",
+                                                                      "max_lt",
+                                                                      "min_gt",
+                                                                      "min_lt",
+                                                                      "max_min_gt",
+                                                                      "max_min_lt",
+                                                                      "mean_gt",
+                                                                      "mean_lt",
+                                                                      "sd_gt",
+                                                                      "sd_lt",
+                                                                      "tensor_general_overflow",
+                                                                      "tensor_initialization",
+                                                                      "tensor_too_large",
+                                                                      "tensor_too_small",
+                                                                      "tensor_all_zero",
+                                                                      "tensor_change_too_large",
+                                                                      "tensor_change_too_small",
+                                                                      "tensor_not_changed",
+                                                                      "tensor_range"};
   return kNames[static_cast<size_t>(test)];
 }
 

@@ -17,20 +17,24 @@ bool Allows(const std::vector<uint32_t>& ids, uint32_t id) {
 }
 
 // A full name also means a node that the dump knows only by the shorter name in its files.
-std::vector<Item> LeavesOfDumpedNode(const Dump& dump, const RankTree& tree, std::string_view name) {
+std::vector<Item> LeavesOfDumpedNode(const Dump& dump, const RankTree& tree,
+                                     std::string_view name) {
   std::vector<Item> items;
   for (ProgramId id = 0; id < dump.programs().size(); ++id) {
     if (dump.programs()[id].rank != tree.rank()) continue;
     const std::optional<DumpNodeId> node = dump.FindNode(id, name);
     if (!node) continue;
-    for (const TreeId leaf : tree.tree().FindLeaves(dump.nodes()[*node].name)) items.push_back({leaf});
+    for (const TreeId leaf : tree.tree().FindLeaves(dump.nodes()[*node].name))
+      items.push_back({leaf});
   }
   return items;
 }
 
-Result<std::vector<Item>> ItemsNamed(const Dump& dump, const RankTree& tree, std::string_view name) {
+Result<std::vector<Item>> ItemsNamed(const Dump& dump, const RankTree& tree,
+                                     std::string_view name) {
   if (name.empty()) return std::vector<Item>{{graph::kRoot}};
-  if (const std::optional<Item> item = graph::FindItem(tree.tree(), name)) return std::vector{*item};
+  if (const std::optional<Item> item = graph::FindItem(tree.tree(), name))
+    return std::vector{*item};
   const std::vector<Item> leaves = LeavesOfDumpedNode(dump, tree, name);
   return leaves.empty() ? tree.Resolve(name) : leaves;
 }
@@ -105,8 +109,10 @@ Result<std::vector<Item>> ItemsOf(const Dump& dump, const RankTree& tree, const 
   const bool names_graph = std::any_of(sections.begin(), sections.end(),
                                        [&](const graph::Section& it) { return it.name == top; });
   if (!names_graph || graph::FindItem(tree.tree(), name)) return ItemsNamed(dump, tree, name);
-  std::vector<Item> items = DL_TRY(ItemsNamed(dump, tree, name.substr(std::min(name.size(), top.size() + 1))));
-  std::erase_if(items, [&](Item item) { return sections[tree.tree()[item.id].section].name != top; });
+  std::vector<Item> items =
+      DL_TRY(ItemsNamed(dump, tree, name.substr(std::min(name.size(), top.size() + 1))));
+  std::erase_if(items,
+                [&](Item item) { return sections[tree.tree()[item.id].section].name != top; });
   if (items.empty()) return Fail(Code::kNotFound, "graph {} has no node or scope '{}'", top, name);
   return items;
 }
@@ -127,7 +133,8 @@ std::vector<uint8_t> WatchedSides(const Dump& dump, const RankTree& tree,
   return sides;
 }
 
-std::vector<Mark> MarkTree(const Dump& dump, const RankTree& rank_tree, const Watchpoint& watchpoint) {
+std::vector<Mark> MarkTree(const Dump& dump, const RankTree& rank_tree,
+                           const Watchpoint& watchpoint) {
   enum Holds : uint8_t { kWatchable = 1, kWatched = 2, kMissed = 4 };
   const ScopeTree& tree = rank_tree.tree();
   const std::vector<uint8_t> sides = WatchedSides(dump, rank_tree, watchpoint.nodes);

@@ -14,7 +14,8 @@ namespace dumplens::watch {
 Status CheckRules(const Dump& dump, RankTrees& trees, std::span<const NodeRule> rules);
 
 // The entries of one rank's tree that a rule names; none if it is for other ranks.
-Result<std::vector<graph::Item>> ItemsOf(const Dump& dump, const RankTree& tree, const NodeRule& rule);
+Result<std::vector<graph::Item>> ItemsOf(const Dump& dump, const RankTree& tree,
+                                         const NodeRule& rule);
 
 // By tree id, a Coverage::SideBit for each side on which a leaf is watched.
 std::vector<uint8_t> WatchedSides(const Dump& dump, const RankTree& tree,

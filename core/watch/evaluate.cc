@@ -192,8 +192,8 @@ std::string DescribeError(const Dump& dump, const Hit& hit) {
     return "needs values, and only statistics were kept";
   }
   const Summary* summary = dump.summary(hit.tensor);
-  const bool from_previous = (hit.error_code & (kHasNan | kHasInf)) != 0 && summary != nullptr &&
-                             !summary->HasNonFinite();
+  const bool from_previous =
+      (hit.error_code & (kHasNan | kHasInf)) != 0 && summary != nullptr && !summary->HasNonFinite();
   return (from_previous ? "its previous value " : "") + ErrorText(hit.error_code);
 }
 

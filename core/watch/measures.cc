@@ -97,7 +97,8 @@ std::optional<bool> Measures::AllClose(TensorId id, TensorId previous, Tolerance
                                        Work& work) {
   const TensorFacts& facts = *dump_->facts(id);
   // A Change leaves out positions with NaN, so it speaks for them only if nothing differs.
-  if (facts.change && (facts.change->compared == facts.summary->count || facts.change->changed == 0)) {
+  if (facts.change &&
+      (facts.change->compared == facts.summary->count || facts.change->changed == 0)) {
     if (const auto close = CloseFromChange(*facts.change, tolerance)) return close;
   }
   const Kind kind = tolerance.equal_nan ? Kind::kFarButNan : Kind::kFar;

@@ -41,7 +41,8 @@ class Measures {
   std::optional<double> SumOfChanges(TensorId id, TensorId previous, Work& work);
   std::optional<bool> AllClose(TensorId id, TensorId previous, Tolerance tolerance, Work& work);
 
-  // What passes have found of a tensor. A report carries these, so that its hits outlive the values.
+  // What passes have found of a tensor. A report carries these, so that its hits outlive the
+  // values.
   std::vector<Sum> SumsOf(TensorId id) const;
   void Restore(TensorId id, const Sum& sum) { sums_[{id, sum.kind, sum.a, sum.b}] = sum.total; }
 

@@ -13,7 +13,8 @@ struct Recommendation {
   std::vector<std::string> types = {};  // For an activation; the first names the watchpoint.
 };
 
-std::vector<Parameter> ShareInRange(std::string threshold, double percent, double start, double end) {
+std::vector<Parameter> ShareInRange(std::string threshold, double percent, double start,
+                                    double end) {
   return {{std::move(threshold), percent},
           {std::string(kRangeStart), start},
           {std::string(kRangeEnd), end}};
@@ -30,8 +31,12 @@ std::vector<Recommendation> Recommendations() {
       {"operator_overflow"},
       {"tensor_overflow"},
       {"tensor_all_zero", {{"zero_percentage_ge", 100}}},
-      {"activation_range", ShareInRange("range_percentage_lt", 0.1, -kTanhLimit, kTanhLimit), {"Tanh"}},
-      {"activation_range", ShareInRange("range_percentage_lt", 0.1, kSigmoidLow, kSigmoidHigh), {"Sigmoid"}},
+      {"activation_range",
+       ShareInRange("range_percentage_lt", 0.1, -kTanhLimit, kTanhLimit),
+       {"Tanh"}},
+      {"activation_range",
+       ShareInRange("range_percentage_lt", 0.1, kSigmoidLow, kSigmoidHigh),
+       {"Sigmoid"}},
       {"activation_range", ShareInRange("range_percentage_gt", 99.9, -1, 0), {"ReLU", "ReLUV2"}},
   };
 }

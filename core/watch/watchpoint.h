@@ -55,7 +55,7 @@ struct NodeRule {
   // These three narrow a scope; a node that is named itself always counts.
   graph::Category category = graph::Category::kTensor;
   std::vector<std::string> types;  // Operator types, in any case; empty for all.
-  std::string contains;  // A part of the name, in any case.
+  std::string contains;            // A part of the name, in any case.
   Io io = Io::kOutput;
   std::vector<uint32_t> ranks, graphs;  // Empty for all; `graphs` holds ids of root graphs.
 

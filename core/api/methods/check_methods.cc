@@ -47,7 +47,8 @@ std::map<int64_t, HitTally> TallyByWatchpoint(const watch::HitList& list) {
 Result<Json> CheckDump(const Call& call) {
   const Selection selection = call.params.GetSelection();
   DL_TRY(CheckSelection(call.dump(), selection));
-  const auto& watchpoints = call.work.Keep("check.watchpoints", [&] { return WatchpointsToCheck(call); });
+  const auto& watchpoints =
+      call.work.Keep("check.watchpoints", [&] { return WatchpointsToCheck(call); });
   if (!watchpoints) return Fail(watchpoints.error());
   const watch::HitsPtr result =
       CheckWatchpoints(call.session, *watchpoints, selection, call.work,
@@ -131,13 +132,17 @@ Result<Json> HitPage(const Call& call) {
     const auto found = std::find_if(groups.begin(), groups.end(), [&](const auto& group) {
       return dump.NodeOf(group.front().tensor).name == *focus;
     });
-    if (found != groups.end()) offset = static_cast<uint64_t>(found - groups.begin()) / limit * limit;
+    if (found != groups.end())
+      offset = static_cast<uint64_t>(found - groups.begin()) / limit * limit;
   }
   Json nodes = Json::array();
   for (uint64_t i = offset; i < groups.size() && i < offset + limit; ++i) {
     nodes.push_back(HitGroupJson(dump, groups[i]));
   }
-  Json reply = {{"total", groups.size()}, {"offset", offset}, {"nodes", std::move(nodes)}, {"notes", list->notes}};
+  Json reply = {{"total", groups.size()},
+                {"offset", offset},
+                {"nodes", std::move(nodes)},
+                {"notes", list->notes}};
   reply.update(tally.ToJson());
   return reply;
 }
@@ -150,13 +155,15 @@ Json TalliesJson(const std::map<int64_t, HitTally>& tallies, const std::string& 
 
 Result<Json> HitCounts(const Call& call) {
   const watch::HitsPtr list = DL_TRY(SessionHits(call));
-  auto steps = TallyBy(*list, [&](const watch::Hit& hit) { return call.dump().StepOf(hit.tensor); });
+  auto steps =
+      TallyBy(*list, [&](const watch::Hit& hit) { return call.dump().StepOf(hit.tensor); });
   steps.erase(kConstantStep);
   auto watchpoints = TallyByWatchpoint(*list);
   for (const watch::WatchpointPtr& watchpoint : list->watchpoints) {
     watchpoints.try_emplace(watchpoint->id);
   }
-  return Json{{"steps", TalliesJson(steps, "step")}, {"watchpoints", TalliesJson(watchpoints, "id")}};
+  return Json{{"steps", TalliesJson(steps, "step")},
+              {"watchpoints", TalliesJson(watchpoints, "id")}};
 }
 
 const Method kCheck("check", CheckDump);

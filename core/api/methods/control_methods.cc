@@ -8,15 +8,12 @@ Result<Json> ControlState(const Call& call) {
   const RunControl& control = ControlOf(call.session);
   const RunState state = control.State();
   const watch::HitsPtr hits = control.Hits();
-  return Json{{"state", Name(state.phase)},
-              {"live", state.is_live},
-              {"step", NumberJson(state.step)},
-              {"node", state.node.empty() ? Json() : Json(state.node)},
-              {"at_end", state.at_end},
-              {"outdated", state.outdated},
-              {"hits", hits->hits.size()},
-              {"unchecked", hits->unchecked.size()},
-              {"backend", state.backend}};
+  return Json{
+      {"state", Name(state.phase)},     {"live", state.is_live},
+      {"step", NumberJson(state.step)}, {"node", state.node.empty() ? Json() : Json(state.node)},
+      {"at_end", state.at_end},         {"outdated", state.outdated},
+      {"hits", hits->hits.size()},      {"unchecked", hits->unchecked.size()},
+      {"backend", state.backend}};
 }
 
 Status ContinueAsAsked(const Call& call, RunControl& control) {

@@ -18,7 +18,8 @@ Json ParameterInfoJson(const watch::ParameterSpec& spec) {
           {"type", spec.domain == watch::Domain::kBool ? "boolean" : "number"},
           {"default", spec.default_value ? ParameterValueJson(spec, *spec.default_value) : Json()},
           {"valid", watch::Describe(spec.domain)},
-          {"requires", needs_range ? Json::array({watch::kRangeStart, watch::kRangeEnd}) : Json::array()}};
+          {"requires",
+           needs_range ? Json::array({watch::kRangeStart, watch::kRangeEnd}) : Json::array()}};
 }
 
 Result<Json> ListConditions(const Call& /*call*/) {
@@ -82,8 +83,11 @@ Result<std::vector<watch::NodeRule>> RulesForMatches(const Call& call, const Par
   for (const watch::NodeRule& scope : scopes) {
     const std::vector<graph::Item> items = DL_TRY(watch::ItemsOf(call.dump(), *rank_tree, scope));
     for (const graph::TreeId leaf : matches) {
-      const auto holds = [&](graph::Item item) { return graph::RangeOf(tree, item).Contains(leaf); };
-      if (tree.NodeOf(leaf).kind != graph::NodeKind::kConstant && std::any_of(items.begin(), items.end(), holds)) {
+      const auto holds = [&](graph::Item item) {
+        return graph::RangeOf(tree, item).Contains(leaf);
+      };
+      if (tree.NodeOf(leaf).kind != graph::NodeKind::kConstant &&
+          std::any_of(items.begin(), items.end(), holds)) {
         rules.emplace_back(scope).node = tree.Path(leaf);
       }
     }
@@ -96,9 +100,9 @@ Result<Json> EditNodesOfWatchpoint(const Call& call) {
       DL_TRY(Watchpoints(call.session).Find(call.params.Require<uint32_t>("id")));
   const bool watched = call.params.Get<bool>("watched").value_or(true);
   const Json* nodes = call.params.Find("nodes");
-  std::vector<watch::NodeRule> rules = DL_TRY(
-      ParseNodeRules(nodes != nullptr ? *nodes : Json(""),
-                     watched ? watchpoint->criterion.condition().target : graph::Category::kTensor));
+  std::vector<watch::NodeRule> rules = DL_TRY(ParseNodeRules(
+      nodes != nullptr ? *nodes : Json(""),
+      watched ? watchpoint->criterion.condition().target : graph::Category::kTensor));
   for (watch::NodeRule& rule : rules) rule.watched = watched;
   if (const Json* search = call.params.Find("search")) {
     rules = DL_TRY(RulesForMatches(call, Params(*search), rules));
@@ -120,8 +124,11 @@ Result<Json> AddRecommendedWatchpoints(const Call& call) {
   watch::Store& store = Watchpoints(call.session);
   // A job checks initial weights only before its first step.
   const RunState state = ControlOf(call.session).State();
-  for (watch::Watchpoint& watchpoint : RecommendedWatchpoints(call.session, !state.is_live || !state.step)) {
-    const auto is_same = [&](const watch::WatchpointPtr& other) { return other->name == watchpoint.name; };
+  for (watch::Watchpoint& watchpoint :
+       RecommendedWatchpoints(call.session, !state.is_live || !state.step)) {
+    const auto is_same = [&](const watch::WatchpointPtr& other) {
+      return other->name == watchpoint.name;
+    };
     if (std::none_of(store.list().begin(), store.list().end(), is_same)) {
       DL_TRY(store.Add(std::move(watchpoint)));
     }
@@ -149,7 +156,8 @@ const Method kWatchpointsList("watchpoints.list", ListWatchpoints, Method::Kind:
 const Method kWatchpointsUpdate("watchpoints.update", UpdateOneWatchpoint, Method::Kind::kQuiet);
 const Method kWatchpointsNodes("watchpoints.nodes", EditNodesOfWatchpoint, Method::Kind::kQuiet);
 const Method kWatchpointsRemove("watchpoints.remove", RemoveWatchpoints, Method::Kind::kQuiet);
-const Method kWatchpointsRecommended("watchpoints.recommended", AddRecommendedWatchpoints, Method::Kind::kQuiet);
+const Method kWatchpointsRecommended("watchpoints.recommended", AddRecommendedWatchpoints,
+                                     Method::Kind::kQuiet);
 const Method kWatchpointsImport("watchpoints.import", ImportWatchpoints, Method::Kind::kQuiet);
 const Method kWatchpointsExport("watchpoints.export", ExportWatchpoints, Method::Kind::kQuiet);
 

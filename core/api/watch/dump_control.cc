@@ -158,7 +158,8 @@ Status DumpControl::AdvanceNode(const RunRequest& request, Journey& journey, Wor
                                                         : dump().ranks().begin()->first);
   std::string_view target;
   if (!request.node.empty()) {
-    target = dump().NodeOf(DL_TRY(ResolveTensor(dump(), {.rank = rank, .node = request.node}))).name;
+    target =
+        dump().NodeOf(DL_TRY(ResolveTensor(dump(), {.rank = rank, .node = request.node}))).name;
   }
   const watch::HitsPtr step_hits = HitsAt({step}, work);
   const std::vector<TensorId> ahead = TensorsAhead(*step, rank);
@@ -179,7 +180,8 @@ watch::HitsPtr DumpControl::HitsAt(Position position, Work& work) {
   auto hits = std::make_shared<watch::HitList>();
   hits->watchpoints = Watchpoints(session_).list();
   if (!position.step) return hits;
-  watch::HitsPtr whole = CheckWatchpoints(session_, hits->watchpoints, {.step = position.step}, work);
+  watch::HitsPtr whole =
+      CheckWatchpoints(session_, hits->watchpoints, {.step = position.step}, work);
   if (!position.last) return whole;
 
   *hits = *whole;

@@ -35,7 +35,9 @@ class Recent {
 struct WatchCaches {
   std::optional<watch::Measures> measures;
   Recent<std::vector<watch::NodeRule>, std::shared_ptr<const watch::Coverage>, 64> coverages;
-  Recent<std::tuple<std::vector<watch::NodeRule>, graph::Category, uint32_t>, std::vector<watch::Mark>, 2> marks;
+  Recent<std::tuple<std::vector<watch::NodeRule>, graph::Category, uint32_t>,
+         std::vector<watch::Mark>, 2>
+      marks;
   Recent<std::pair<watch::WatchpointList, std::string>, watch::HitsPtr, 3> hits;
 };
 
@@ -84,8 +86,10 @@ Status EditWatchedNodes(Session& session, watch::WatchpointId id,
 std::vector<watch::Watchpoint> RecommendedWatchpoints(Session& session, bool with_initialization) {
   std::vector<watch::Watchpoint> watchpoints = watch::Recommended(session.dump());
   std::erase_if(watchpoints, [&](const watch::Watchpoint& watchpoint) {
-    const bool is_initialization = watchpoint.criterion.condition().test == watch::Test::kInitialization;
-    return (is_initialization && !with_initialization) || !CoverageOf(session, watchpoint)->has_leaves();
+    const bool is_initialization =
+        watchpoint.criterion.condition().test == watch::Test::kInitialization;
+    return (is_initialization && !with_initialization) ||
+           !CoverageOf(session, watchpoint)->has_leaves();
   });
   return watchpoints;
 }
@@ -110,7 +114,8 @@ watch::Measures& MeasuresOf(Session& session) {
 
 watch::HitsPtr CheckWatchpoints(Session& session, const watch::WatchpointList& watchpoints,
                                 const Selection& selection, Work& work, bool error_on_no_value) {
-  const std::string key = fmt::format("watch.check {} {}", SelectionKey(selection), error_on_no_value);
+  const std::string key =
+      fmt::format("watch.check {} {}", SelectionKey(selection), error_on_no_value);
   return session.Derived<WatchCaches>().hits.Get({watchpoints, key}, [&] {
     const auto start = [&] {
       std::vector<watch::Check::Watched> watched;
@@ -144,7 +149,8 @@ std::vector<WatchedLeaf> WatchedLeaves(Session& session, const watch::Watchpoint
   const Result<const RankTree*> rank_tree = session.Derived<RankTrees>().Of(session.dump(), rank);
   if (!rank_tree) return leaves;
   const graph::ScopeTree& tree = (*rank_tree)->tree();
-  const std::vector<uint8_t> sides = watch::WatchedSides(session.dump(), **rank_tree, watchpoint.nodes);
+  const std::vector<uint8_t> sides =
+      watch::WatchedSides(session.dump(), **rank_tree, watchpoint.nodes);
   const graph::CreationOrder order(tree);
   for (const graph::TreeId id : order.entries()) {
     if (sides[id] == 0 || tree.NodeOf(id).kind == graph::NodeKind::kConstant) continue;

@@ -27,12 +27,14 @@ Status EditWatchedNodes(Session& session, watch::WatchpointId id,
 std::vector<watch::Watchpoint> RecommendedWatchpoints(Session& session, bool with_initialization);
 
 // Cached by the watchpoint's nodes, so a changed threshold does not walk the tree again.
-std::shared_ptr<const watch::Coverage> CoverageOf(Session& session, const watch::Watchpoint& watchpoint);
+std::shared_ptr<const watch::Coverage> CoverageOf(Session& session,
+                                                  const watch::Watchpoint& watchpoint);
 watch::Measures& MeasuresOf(Session& session);
 
 // Evaluates watchpoints on the selected tensors; it may suspend. The last few results are cached.
 watch::HitsPtr CheckWatchpoints(Session& session, const watch::WatchpointList& watchpoints,
-                                const Selection& selection, Work& work, bool error_on_no_value = false);
+                                const Selection& selection, Work& work,
+                                bool error_on_no_value = false);
 
 // The mark of every node of a rank's scope tree, by its id in the tree. Cached; the reference
 // holds until the next call.

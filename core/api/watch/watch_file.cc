@@ -124,7 +124,8 @@ Result<watch::NodeRule> ParseNodeRule(const Json& entry, graph::Category categor
   rule.category = rule.watched ? category : graph::Category::kTensor;
   DL_TRY(ReadCategory(fields.Find("category"), rule.category));
   if (const Json* types = fields.Find("types")) {
-    for (const Json& type : AsList(*types)) rule.types.push_back(DL_TRY(ParseText(&type, "a type")));
+    for (const Json& type : AsList(*types))
+      rule.types.push_back(DL_TRY(ParseText(&type, "a type")));
   }
   rule.contains = DL_TRY(ParseText(fields.Find("contains"), "`contains`"));
   if (const Json* io = fields.Find("io")) {
@@ -142,7 +143,8 @@ Status NarrowRules(const Params& fields, std::vector<watch::NodeRule>& rules) {
   const std::string graph_name = DL_TRY(ParseText(fields.Find("graph_name"), "`graph_name`"));
   const std::vector<uint32_t> ranks = DL_TRY(ParseIds(fields.Find("rank_id"), "`rank_id`"));
   const Json* pattern = fields.Find("search_pattern");
-  if (pattern != nullptr) DL_TRY(CheckKeys(*pattern, "`search_pattern`", {"name", "node_category"}));
+  if (pattern != nullptr)
+    DL_TRY(CheckKeys(*pattern, "`search_pattern`", {"name", "node_category"}));
   for (watch::NodeRule& rule : rules) {
     if (!graph_name.empty()) rule.node = graph_name + (rule.node.empty() ? "" : "/") + rule.node;
     if (rule.ranks.empty()) rule.ranks = ranks;
@@ -223,10 +225,10 @@ Result<std::vector<watch::NodeRule>> ParseNodeRules(const Json& nodes, graph::Ca
 }
 
 Result<watch::Watchpoint> ParseWatchpoint(const Json& entry, const watch::WatchpointList& others) {
-  DL_TRY(CheckKeys(
-      entry, "a watchpoint",
-      {"condition", "watch_nodes", "id", "name", "watch_point_id", "graph_name", "rank_id", "search_pattern"},
-      {"dump", "abbr", "text", "nodes", "hits", "unchecked", "checked"}));
+  DL_TRY(CheckKeys(entry, "a watchpoint",
+                   {"condition", "watch_nodes", "id", "name", "watch_point_id", "graph_name",
+                    "rank_id", "search_pattern"},
+                   {"dump", "abbr", "text", "nodes", "hits", "unchecked", "checked"}));
   const Params fields(entry);
   // In a listed watchpoint, `nodes` is a count.
   if (const Json* nodes = fields.Find("nodes"); nodes != nullptr && !nodes->is_number()) {

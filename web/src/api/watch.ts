@@ -221,7 +221,10 @@ declare module './methods' {
       params: { watch?: WatchFile | string | undefined; replace?: boolean | undefined };
       result: WatchpointList;
     };
-    'watchpoints.export': { params: Nothing; result: { version: number; watchpoints: Watchpoint[] } };
+    'watchpoints.export': {
+      params: Nothing;
+      result: { version: number; watchpoints: Watchpoint[] };
+    };
     /** Of the session's watchpoints: a dump is checked as asked, a job gives its last hits. */
     hits: { params: HitsParams; result: HitPage };
     'hits.counts': { params: Filter; result: HitCounts };

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/api/json.h"
+
+// Takes out of a report what must not travel with it.
+namespace dumplens::api {
+
+// Without the credentials, queries and fragments of the URLs in it.
+std::string WithoutUrlSecrets(std::string_view text);
+
+// The keys of an address fragment that only choose what is on screen.
+std::string ViewOnly(std::string_view fragment);
+
+// Does WithoutUrlSecrets to every string. Unless `keep_sources`, it also empties the source
+// lines, stacks and file paths of findings and warnings.
+void Redact(Json& reply, bool keep_sources);
+
+}  // namespace dumplens::api

@@ -1,0 +1,37 @@
+#include "core/api/report/stored_reply.h"
+
+#include "core/api/params.h"
+#include "core/report/report_source.h"
+
+namespace dumplens::api {
+namespace {
+
+struct ParsedManifest {
+  std::optional<Json> json;
+};
+
+Json ParseManifest(const std::string& text) {
+  // Copying and writing JSON recurse, and the text may come from anyone.
+  constexpr int kDeepest = 32;
+  const auto is_shallow = [](int depth, Json::parse_event_t, Json&) { return depth < kDeepest; };
+  return Json::parse(text, is_shallow, /*allow_exceptions=*/false);
+}
+
+}  // namespace
+
+const Json* ReportManifest(Session& session) {
+  const auto* source =
+      session.is_open() ? session.dump().FindSource<report::ReportSource>() : nullptr;
+  if (source == nullptr) return nullptr;
+  std::optional<Json>& manifest = session.Derived<ParsedManifest>().json;
+  if (!manifest) manifest = ParseManifest(source->manifest);
+  return manifest->is_object() ? &*manifest : nullptr;
+}
+
+const Json* StoredReply(Session& session, std::string_view method) {
+  const Json* manifest = ReportManifest(session);
+  const Json* replies = manifest == nullptr ? nullptr : Params(*manifest).Find("replies");
+  return replies == nullptr ? nullptr : Params(*replies).Find(method);
+}
+
+}  // namespace dumplens::api
