@@ -77,8 +77,9 @@ NodePath PathOfOperator(const Graph& graph, NodeId id, StringPool& pool) {
 NodePath PathOfLooseNode(const Node& node, StringPool& pool) {
   if (node.name.find('/') != std::string_view::npos) return SplitAtLastSlash(node.name, true);
   if (node.kind == NodeKind::kOperator) return PathOfFlattenedName(node, pool);
-  if (node.kind == NodeKind::kConstant) return {"Constants", node.name, false};
-  return {pool.Intern("Parameters/" + DottedScope(node.name)), node.name, false};
+  if (node.kind == NodeKind::kConstant) return {kLooseConstants, node.name, false};
+  return {pool.Intern(fmt::format("{}/{}", kLooseParameters, DottedScope(node.name))), node.name,
+          false};
 }
 
 }  // namespace dumplens::graph

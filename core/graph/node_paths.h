@@ -7,6 +7,9 @@
 
 namespace dumplens::graph {
 
+// The top scopes of the parameters and constants that no operator is known to read.
+inline constexpr std::string_view kLooseParameters = "Parameters", kLooseConstants = "Constants";
+
 // Where a node goes in the scope tree, before aggregation.
 struct NodePath {
   std::string_view scope, label;

@@ -176,9 +176,12 @@ EmbeddedTensor DecodeTensor(const std::string& encoded) {
   });
   if (is_summary) return DecodeSummaryTensor(ParseOrEmpty<proto::SummaryTensor>(AsBytes(encoded)));
   const auto tensor = ParseOrEmpty<proto::DebuggerTensor>(AsBytes(encoded));
+  std::vector<double> numbers = RawNumbers(tensor.tensor_content(), tensor.data_type());
+  std::string content = numbers.empty() ? "" : tensor.tensor_content();
   return {tensor.data_type(),
           {tensor.dims().begin(), tensor.dims().end()},
-          RawNumbers(tensor.tensor_content(), tensor.data_type())};
+          std::move(numbers),
+          std::move(content)};
 }
 
 }  // namespace dumplens::graph

@@ -28,6 +28,7 @@ struct EmbeddedTensor {
   int data_type = 0;
   std::vector<int64_t> dims;
   std::vector<double> numbers;  // Empty if it is large or its data was left out.
+  std::string content;          // The packed elements, likewise.
 };
 EmbeddedTensor DecodeTensor(const std::string& encoded);
 

@@ -49,15 +49,11 @@ struct TreeEntry {
 
 // Nodes arranged by the scopes in their names, with MindInsight's names for everything: five or
 // more nodes of one type in a scope form an aggregation, "Default/Cast[6]_0". An entry's path is
-// its "tree name". Children are in topological order. Immutable.
+// its "tree name". Children are in topological order. Parameters and constants that nothing reads
+// have scopes of their own. Immutable.
 class ScopeTree {
  public:
-  enum class Unused : uint8_t {
-    kListed,
-    kDropped
-  };  // Parameters and constants that nothing reads.
-
-  explicit ScopeTree(std::vector<Section> sections, Unused unused = Unused::kListed);
+  explicit ScopeTree(std::vector<Section> sections);
   ScopeTree(const ScopeTree&) = delete;  // The entries point into it.
   ScopeTree& operator=(const ScopeTree&) = delete;
 

@@ -22,14 +22,14 @@ class SectionPlanter {
   }
 
   // Every scope exists before the first leaf, so that it is the leaf that gives way in a clash.
-  void Run(ScopeTree::Unused unused) {
+  void Run() {
     seeds_.reserve(nodes_.size() + section_.loose.size());
     for (NodeId id = 0; id < operator_count_; ++id) {
       Sow(id, PathOfOperator(*section_.graph, id, draft_.pool()));
     }
     SowParameterCopies();
     const size_t first_loose = seeds_.size();
-    SowLooseNodes(unused);
+    SowLooseNodes();
 
     Aggregate(0, first_loose);
     Aggregate(first_loose, seeds_.size());
@@ -80,12 +80,11 @@ class SectionPlanter {
     }
   }
 
-  void SowLooseNodes(ScopeTree::Unused unused) {
+  void SowLooseNodes() {
     const size_t count = nodes_.size() + section_.loose.size();
     for (NodeId id = operator_count_; id < count; ++id) {
-      const bool is_listed = id >= nodes_.size() || (unused == ScopeTree::Unused::kListed &&
-                                                     section_.graph->Consumers(id).empty());
-      if (is_listed) Sow(id, PathOfLooseNode(NodeAt(id), draft_.pool()));
+      const bool is_loose = id >= nodes_.size() || section_.graph->Consumers(id).empty();
+      if (is_loose) Sow(id, PathOfLooseNode(NodeAt(id), draft_.pool()));
     }
   }
 
@@ -174,9 +173,9 @@ class TreeBuilder {
  public:
   explicit TreeBuilder(ScopeTree& tree) : tree_(tree), draft_(NumberNodes(tree) * 3 / 2) {}
 
-  void Run(ScopeTree::Unused unused) {
+  void Run() {
     for (uint32_t index = 0; index < tree_.sections_.size(); ++index) {
-      SectionPlanter(tree_.sections_[index], draft_, AddTop(index), draft_inputs_).Run(unused);
+      SectionPlanter(tree_.sections_[index], draft_, AddTop(index), draft_inputs_).Run();
       IndexLooseNodes(index);
     }
     draft_inputs_.starts.resize(draft_.size() + 1, draft_inputs_.starts.back());
@@ -293,9 +292,8 @@ class TreeBuilder {
   std::vector<TreeId> tree_ids_;      // By draft id.
 };
 
-ScopeTree::ScopeTree(std::vector<Section> sections, Unused unused)
-    : sections_(std::move(sections)) {
-  TreeBuilder(*this).Run(unused);
+ScopeTree::ScopeTree(std::vector<Section> sections) : sections_(std::move(sections)) {
+  TreeBuilder(*this).Run();
 }
 
 }  // namespace dumplens::graph

@@ -1,7 +1,6 @@
 #include "core/api/graph/tree_context.h"
 
 #include <algorithm>
-#include <map>
 
 namespace dumplens::api {
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -36,6 +37,13 @@ class TreeContext {
 
   // Of all the rank's graphs; kept with the session.
   const std::vector<graph::SourceLine>& SourceLines() const;
+
+  // A T made from the tree, which is kept with the session and shared by ranks.
+  template <class T>
+  const T& Derived() const {
+    auto& by_tree = session_->Derived<std::map<const graph::ScopeTree*, T>>();
+    return by_tree.try_emplace(&tree(), tree()).first->second;
+  }
 
  private:
   TreeContext(Session& session, const RankTree& rank_tree, std::optional<std::string> net)

@@ -20,6 +20,11 @@ uint8_t MarkFlagsOf(const Summary* summary) {
 
 }  // namespace
 
+watch::Mark Combine(watch::Mark a, watch::Mark b) {
+  if (a == watch::Mark::kNotWatchable) return b;
+  return a == b || b == watch::Mark::kNotWatchable ? a : watch::Mark::kPartly;
+}
+
 Result<TreeMarks> TreeMarks::Of(const TreeContext& context, std::optional<uint32_t> watchpoint) {
   TreeMarks marks(context);
   if (watchpoint) {
@@ -74,9 +79,7 @@ watch::Mark TreeMarks::WatchMark(graph::Item item) const {
   if (watched_ == nullptr) return all;
   if (!item.is_range()) return (*watched_)[item.id];
   for (const auto child : context_->tree().Children(item.id).subspan(item.first, item.count)) {
-    const watch::Mark mark = (*watched_)[child];
-    if (mark == watch::Mark::kNotWatchable) continue;
-    all = all == watch::Mark::kNotWatchable || all == mark ? mark : watch::Mark::kPartly;
+    all = Combine(all, (*watched_)[child]);
   }
   return all;
 }

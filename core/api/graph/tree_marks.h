@@ -7,6 +7,9 @@
 
 namespace dumplens::api {
 
+// The mark of two parts together.
+watch::Mark Combine(watch::Mark a, watch::Mark b);
+
 // Counts what is inside parts of the tree, from the summaries that exist. It reads no tensor.
 class TreeMarks {
  public:

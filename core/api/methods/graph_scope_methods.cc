@@ -1,7 +1,6 @@
 // Finding one's way in the scope tree.
 
 #include <algorithm>
-#include <map>
 
 #include "core/api/graph/graph_json.h"
 #include "core/api/graph/tree_marks.h"
@@ -97,8 +96,7 @@ Result<Json> GraphNext(const Call& call) {
   if (call.params.Find("path") != nullptr || call.params.Find("node") != nullptr) {
     from = DL_TRY(context.FindLeaf(call.params));
   }
-  auto& walks = call.session.Derived<std::map<const graph::ScopeTree*, graph::BreadthFirstWalk>>();
-  const auto& walk = walks.try_emplace(&context.tree(), context.tree()).first->second;
+  const auto& walk = context.Derived<graph::BreadthFirstWalk>();
   const bool backward = call.params.Get<bool>("backward").value_or(false);
   const auto next = backward ? walk.Before(from) : walk.After(from);
   return Json{{"next", next ? LocatedJson(context.tree(), {*next}) : Json()}};
