@@ -4,6 +4,7 @@
 
 #include "core/base/text.h"
 #include "core/formats/graphs/event_log.h"
+#include "core/formats/graphs/mindir_graphs.h"
 #include "core/graph/wire_fields.h"
 #include "proto/graph.pb.h"
 
@@ -56,6 +57,7 @@ bool MayBeGraphFile(std::string_view path) {
 }
 
 Result<std::vector<graph::GraphPtr>> GraphLoader::Load(ByteSource& source, std::string_view path) {
+  if (path.ends_with(".mindir")) return ReadMindIrGraphs(source);
   std::vector<graph::GraphPtr> graphs;
   if (!IsEventLog(path)) {
     graphs.push_back(DL_TRY(LoadModel(DL_TRY(source.ReadAll(kMaxGraphFileBytes)))));
