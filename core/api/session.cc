@@ -45,4 +45,10 @@ Status Session::Reopen(std::shared_ptr<const HostFiles> files, Work& work) {
   return {};
 }
 
+void Session::ForgetState() {
+  derived_.clear();
+  state_.clear();
+  ++generation_;
+}
+
 }  // namespace dumplens::api

@@ -34,6 +34,9 @@ class Session {
   // Counts those replacements.
   uint64_t generation() const { return generation_; }
 
+  // Forgets what the user set up. Requests under way start again.
+  void ForgetState();
+
   // What the user set up, such as watchpoints. One per type, made on first use.
   template <class T>
   T& State() {
@@ -57,6 +60,7 @@ class Session {
 
   std::shared_ptr<const HostFiles> files_;
   std::unique_ptr<Dump> dump_;
+  std::vector<Warning> index_warnings_;
   uint64_t generation_ = 0;
   Slots state_, derived_;
 };

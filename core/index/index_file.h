@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/base/host_files.h"
+
+namespace dumplens::index {
+
+// A folder's index lies inside it; an archive's lies beside it, as "run.zip.dumplens-index".
+inline constexpr std::string_view kFolderName = "dumplens-index";
+inline constexpr std::string_view kExtension = ".dlindex";
+
+inline bool IsPartOfIndex(std::string_view path) { return path.ends_with(kExtension); }
+
+// Process `number` of `count` that index one dump together. Each writes one file.
+struct Shard {
+  uint32_t number = 0;
+  uint32_t count = 1;
+
+  // Shard 0 has a fixed name, since a folder behind a URL cannot be listed.
+  std::string FileName() const;
+  bool operator==(const Shard&) const = default;
+};
+inline constexpr uint32_t kMaxShards = 1 << 20;
+
+struct Header {
+  Shard shard;
+  bool finished = true;  // False in a checkpoint.
+  uint64_t view = 0;     // Equal for processes that saw the same ranks.
+};
+
+// A range of a file that opening the dump reads: a graph, an execution order, a header.
+struct Excerpt {
+  uint64_t offset = 0;
+  size_t blob = 0;  // In IndexFile::blobs, where the graph that all ranks share lies once.
+};
+
+struct FileRecord {
+  HostFile file;         // Its path starts below the folder that holds the index folder.
+  uint64_t members = 0;  // For a zip, a digest of its directory, which survives copying.
+  std::vector<Excerpt> excerpts = {};
+};
+
+// The contents of one `.dlindex` file. docs/large-dumps.md has the layout.
+struct IndexFile {
+  Header header;
+  std::vector<Bytes> blobs = {};
+  std::vector<FileRecord> files = {};
+  Bytes facts = {};  // See keyed_facts.h.
+};
+
+Bytes Encode(const IndexFile& file);
+// kDamaged unless the checksum holds; kUnsupported for another version.
+Result<IndexFile> Decode(ByteView bytes);
+
+// From the first kMaxHeaderBytes alone, and so unchecked.
+Result<Header> PeekHeader(ByteView bytes);
+inline constexpr uint64_t kMaxHeaderBytes = 64;
+
+}  // namespace dumplens::index

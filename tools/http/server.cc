@@ -1,0 +1,232 @@
+#include "tools/http/server.h"
+
+// Asio 1.74 uses std::exchange without including its header.
+// clang-format off
+#include <utility>
+// clang-format on
+
+#include <poll.h>
+
+#include <atomic>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/write.hpp>
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/http/chunk_encode.hpp>
+#include <boost/beast/http/read.hpp>
+#include <boost/beast/http/string_body.hpp>
+#include <boost/beast/http/write.hpp>
+#include <chrono>
+#include <thread>
+
+namespace dumplens::http {
+namespace {
+
+namespace asio = boost::asio;
+namespace wire = boost::beast::http;
+using boost::system::error_code;
+using Tcp = asio::ip::tcp;
+using WireRequest = wire::request<wire::string_body>;
+
+constexpr uint32_t kMaxHeaderBytes = 32 << 10;
+constexpr uint64_t kMaxBodyBytes = 64 << 20;
+constexpr int kMaxConnections = 512;
+constexpr int kIdleMs = 60'000;
+
+std::string_view ViewOf(boost::beast::string_view text) { return {text.data(), text.size()}; }
+
+// Blocking reads that give up on a silent client, which Asio's own do not.
+class ImpatientReader {
+ public:
+  explicit ImpatientReader(Tcp::socket& socket, int patience_ms = kIdleMs)
+      : socket_(socket), patience_ms_(patience_ms) {}
+
+  template <class Buffers>
+  size_t read_some(const Buffers& buffers, error_code& error) {  // NOLINT: Beast's name.
+    pollfd wanted{socket_.native_handle(), POLLIN, 0};
+    if (poll(&wanted, 1, patience_ms_) != 0) return socket_.read_some(buffers, error);
+    error = asio::error::timed_out;
+    return 0;
+  }
+  template <class Buffers>
+  size_t read_some(const Buffers& buffers);  // NOLINT: Beast asks for it and never calls it.
+
+ private:
+  Tcp::socket& socket_;
+  int patience_ms_;
+};
+
+class Connection : public Responder {
+ public:
+  Connection(Tcp::socket socket, const Access& access, const Handler& handler)
+      : socket_(std::move(socket)), access_(access), handler_(handler) {}
+
+  void Run() {
+    socket_.set_option(Tcp::no_delay(true), error_);
+    while (!error_ && keep_alive_) AnswerOne();
+    Linger();
+  }
+
+  void Send(Response response) override {
+    wire::response<wire::string_body> message(Header(response), std::move(response.body));
+    message.prepare_payload();
+    if (wants_header_only_) message.body().clear();
+    wire::write(socket_, message, error_);
+  }
+
+  void Stream(std::string_view part) override {
+    if (!error_ && !std::exchange(streaming_, true)) {
+      wire::response<wire::string_body> message(Header({200, "application/octet-stream"}));
+      message.chunked(true);
+      wire::response_serializer<wire::string_body> serializer(message);
+      wire::write_header(socket_, serializer, error_);
+    }
+    if (error_ || part.empty()) return;
+    asio::write(socket_, wire::make_chunk(asio::buffer(part.data(), part.size())), error_);
+  }
+
+  bool ClientLeft() override {
+    char next = 0;
+    const ssize_t got = recv(socket_.native_handle(), &next, 1, MSG_PEEK | MSG_DONTWAIT);
+    if (got == 0 || (got < 0 && errno == ECONNRESET)) error_ = asio::error::eof;
+    return error_.failed();
+  }
+
+ private:
+  void AnswerOne() {
+    keep_alive_ = streaming_ = wants_header_only_ = false;
+    std::optional<WireRequest> message = ReadAdmitted();
+    if (!message) return;
+    keep_alive_ = message->keep_alive();
+    try {
+      handler_({wants_header_only_ ? "GET" : std::string(ViewOf(message->method_string())),
+                std::string(ViewOf(message->target())), std::move(message->body())},
+               *this);
+    } catch (const std::exception& failure) {
+      keep_alive_ = false;
+      if (!streaming_) Send(ErrorResponse(500, "internal", "the request failed unexpectedly"));
+      fmt::print(stderr, "dumplens: a request failed: {}\n", failure.what());
+      return;
+    }
+    if (streaming_ && !error_) asio::write(socket_, wire::make_chunk_last(), error_);
+  }
+
+  // The body is read only after the header has passed, so that a stranger costs no memory.
+  std::optional<WireRequest> ReadAdmitted() {
+    ImpatientReader reader(socket_);
+    wire::request_parser<wire::string_body> parser;
+    parser.header_limit(kMaxHeaderBytes);
+    parser.body_limit(kMaxBodyBytes);
+    wire::read_header(reader, buffer_, parser, error_);
+    if (error_) return AnswerUnreadable();
+    wants_header_only_ = parser.get().method() == wire::verb::head;
+    if (const auto refusal = access_.Check(CredentialsOf(parser.get()))) {
+      Response response = ErrorResponse(refusal->status, "refused", refusal->message);
+      if (refusal->status == 401) response.headers.emplace_back("WWW-Authenticate", "Bearer");
+      Send(std::move(response));
+      return std::nullopt;
+    }
+    if (boost::beast::iequals(parser.get()[wire::field::expect], "100-continue")) {
+      asio::write(socket_, asio::buffer(std::string("HTTP/1.1 100 Continue\r\n\r\n")), error_);
+    }
+    if (!parser.is_done()) wire::read(reader, buffer_, parser, error_);
+    if (error_) return AnswerUnreadable();
+    return parser.release();
+  }
+
+  std::nullopt_t AnswerUnreadable() {
+    if (error_ == wire::error::body_limit || error_ == wire::error::header_limit) {
+      const int status = error_ == wire::error::body_limit ? 413 : 431;
+      Send(ErrorResponse(status, "too_large", "the request is too large"));
+    } else if (error_ != wire::error::end_of_stream && error_ != asio::error::timed_out) {
+      Send(ErrorResponse(400, "invalid_argument", "this is not a well-formed HTTP request"));
+    }
+    return std::nullopt;
+  }
+
+  static Credentials CredentialsOf(const WireRequest& message) {
+    Credentials credentials;
+    credentials.target = ViewOf(message.target());
+    credentials.authorization = ViewOf(message[wire::field::authorization]);
+    if (message.count(wire::field::host) == 1)
+      credentials.host = ViewOf(message[wire::field::host]);
+    if (message.count(wire::field::origin) > 0) {
+      credentials.origin = ViewOf(message[wire::field::origin]);
+    }
+    return credentials;
+  }
+
+  wire::response_header<> Header(const Response& response) const {
+    wire::response_header<> header;
+    header.result(static_cast<unsigned>(response.status));
+    header.set(wire::field::content_type, response.content_type);
+    header.set(wire::field::connection, keep_alive_ ? "keep-alive" : "close");
+    header.set(wire::field::cache_control, "no-store");
+    header.set("Referrer-Policy", "same-origin");  // The page's address holds the token.
+    header.set("X-Content-Type-Options", "nosniff");
+    header.set("X-Frame-Options", "DENY");
+    for (const auto& [name, value] : response.headers) header.set(name, value);
+    return header;
+  }
+
+  // Closing with unread input resets the connection, and the client may lose the reply to that.
+  void Linger() {
+    socket_.shutdown(Tcp::socket::shutdown_send, error_);
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(2);
+    ImpatientReader reader(socket_, /*patience_ms=*/1000);
+    std::vector<char> unread(64 << 10);
+    while (!error_ && std::chrono::steady_clock::now() < deadline) {
+      reader.read_some(asio::buffer(unread), error_);
+    }
+  }
+
+  Tcp::socket socket_;
+  const Access& access_;
+  const Handler& handler_;
+  boost::beast::flat_buffer buffer_;
+  error_code error_;
+  bool keep_alive_ = true, streaming_ = false, wants_header_only_ = false;
+};
+
+Result<Tcp::acceptor> Listen(asio::io_context& context, const std::string& host, uint16_t port) {
+  try {
+    const Tcp::endpoint endpoint = *Tcp::resolver(context).resolve(host, "0").begin();
+    return Tcp::acceptor(context, {endpoint.address(), port});
+  } catch (const boost::system::system_error& failure) {
+    return Fail(Code::kIo, "cannot listen on {} port {}: {}", host, port, failure.code().message());
+  }
+}
+
+}  // namespace
+
+Response ErrorResponse(int status, std::string_view code, std::string_view message) {
+  return {.status = status,
+          .body = fmt::format(R"({{"error":{{"code":"{}","message":"{}"}}}})", code, message)};
+}
+
+Status Serve(const Access& access, uint16_t port, const Handler& handler,
+             const std::function<void(uint16_t)>& on_listening) {
+  if (const auto objection = access.Objection()) {
+    return Fail(Code::kInvalidArgument, "{}", *objection);
+  }
+  asio::io_context context;
+  Tcp::acceptor acceptor = DL_TRY(Listen(context, access.listen_host, port));
+  on_listening(acceptor.local_endpoint().port());
+
+  std::atomic<int> connections = 0;
+  while (true) {
+    Tcp::socket socket(context);
+    error_code error;
+    if (connections < kMaxConnections) acceptor.accept(socket, error);
+    if (!socket.is_open()) {  // Too many connections or descriptors: both pass.
+      std::this_thread::sleep_for(std::chrono::milliseconds(50));
+      continue;
+    }
+    ++connections;
+    std::thread([&, socket = std::move(socket)]() mutable {
+      Connection(std::move(socket), access, handler).Run();
+      --connections;
+    }).detach();
+  }
+}
+
+}  // namespace dumplens::http
