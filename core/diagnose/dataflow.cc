@@ -200,15 +200,15 @@ bool Dataflow::HasEdges(DumpNodeId node) const {
 std::optional<TensorId> Dataflow::Produced(const Operand& operand, int64_t step) const {
   if (!operand.node) return std::nullopt;
   const auto tensor = dump_->FindTensor(*operand.node, step, Io::kOutput, operand.slot);
-  return tensor && IsState(*operand.node) ? JustBefore(*tensor) : tensor;
+  return tensor && IsState(*operand.node) ? JustBefore(*dump_, *tensor) : tensor;
 }
 
-std::optional<TensorId> Dataflow::JustBefore(TensorId tensor) const {
-  const auto previous = dump_->Previous(tensor);
-  if (!previous || dump_->StepOf(*previous) + 1 == dump_->StepOf(tensor)) return previous;
+std::optional<TensorId> JustBefore(const Dump& dump, TensorId tensor) {
+  const auto previous = dump.Previous(tensor);
+  if (!previous || dump.StepOf(*previous) + 1 == dump.StepOf(tensor)) return previous;
   // Graphs that take turns skip step numbers, and only their run history tells that from a gap.
-  const Program& program = dump_->ProgramOf(tensor);
-  const auto& history = dump_->ranks().at(program.rank).history;
+  const Program& program = dump.ProgramOf(tensor);
+  const auto& history = dump.ranks().at(program.rank).history;
   const auto ran = history.find(program.graph_id);
   const bool takes_turns = history.size() > 1 && ran != history.end() && !ran->second.empty();
   return takes_turns ? previous : std::nullopt;

@@ -47,9 +47,6 @@ class Dataflow {
   // the update, so for a weight that is the tensor of the step before, if it was dumped.
   std::optional<TensorId> Produced(const Operand& operand, int64_t step) const;
 
-  // Like Dump::Previous, but none across a gap in the dumped steps.
-  std::optional<TensorId> JustBefore(TensorId tensor) const;
-
  private:
   struct Links {
     std::vector<Operand> operands;
@@ -64,6 +61,9 @@ class Dataflow {
   std::vector<const Traits*> traits_;
   std::vector<Links> links_;
 };
+
+// Like Dump::Previous, but none across a gap in the dumped steps.
+std::optional<TensorId> JustBefore(const Dump& dump, TensorId tensor);
 
 // For a parameter that no graph describes: whether its name is that of a batch.
 bool IsBatchName(std::string_view name);

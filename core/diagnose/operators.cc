@@ -10,14 +10,14 @@ namespace {
 constexpr std::string_view kViewTypes =
     "load depend reshape expanddims squeeze unsqueeze flatten flattengrad identity stopgradient "
     "view viewas contiguous detach clone tensormove";
-constexpr std::string_view kSelectingTypes =
-    "select selectv2 where maskedfill fill fillv2 full fulllike newfull triu tril tile broadcastto "
-    "expand expandas repeat transpose permute concat cat stack pad padv3 slice stridedslice split "
-    "getitem setitem copy tensorscatterupdate scatter indexput";
+constexpr std::string_view kFillingTypes =
+    "select selectv2 where maskedfill fill fillv2 full fulllike newfull pad padv3 setitem scatter "
+    "indexput tensor";
 constexpr std::string_view kMaskCarryingTypes =
-    "add addv2 addn sub mul muls div realdiv truediv cast to type typeas float half bfloat16 "
-    "maximum minimum reducemax max amax argmaxwithvalue logsoftmax baddbmm topk sort gather "
-    "gatherd";
+    "triu tril tile broadcastto expand expandas repeat transpose permute concat cat stack slice "
+    "stridedslice split getitem copy add addv2 iadd addn sub mul muls neg div realdiv truediv cast "
+    "to type typeas float half bfloat16 maximum minimum reducemax max amax argmaxwithvalue "
+    "logsoftmax baddbmm topk sort gather gatherd";
 constexpr std::string_view kSoftmaxTypes =
     "softmax softmaxv2 logsoftmax logsoftmaxv2 softmaxcrossentropywithlogits "
     "sparsesoftmaxcrossentropywithlogits scaleddotproductattention flashattentionscore "
@@ -97,8 +97,8 @@ Traits TraitsOf(std::string_view type) {
   const std::string name = CanonicalType(type);
   Traits traits;
   traits.is_view = IsAmong(name, kViewTypes);
-  traits.only_selects = traits.is_view || IsAmong(name, kSelectingTypes);
-  traits.carries_mask = traits.only_selects || IsAmong(name, kMaskCarryingTypes);
+  traits.fills = IsAmong(name, kFillingTypes);
+  traits.carries_mask = traits.is_view || traits.fills || IsAmong(name, kMaskCarryingTypes);
   traits.is_softmax = IsAmong(name, kSoftmaxTypes);
   traits.keeps_neg_inf = IsAmong(name, kLinearTypes);
   traits.keeps_pos_inf = traits.keeps_neg_inf || IsAmong(name, "relu softmax exp log sqrt");

@@ -17,7 +17,7 @@ bool IsAmong(std::string_view word, std::string_view words);
 // What the analyses know about an operator type. An unknown type has no trait.
 struct Traits {
   bool is_view = false;        // Hands on its first operand's elements in the same order.
-  bool only_selects = false;   // Copies elements and computes none.
+  bool fills = false;          // Can put a given constant into its output.
   bool carries_mask = false;   // An attention mask passes through it on its way to a softmax.
   bool is_softmax = false;     // Absorbs -inf unless a whole row holds it.
   bool keeps_pos_inf = false;  // +inf in an operand cannot leave its output finite.

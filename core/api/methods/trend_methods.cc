@@ -1,0 +1,102 @@
+#include <algorithm>
+
+#include "core/api/method.h"
+#include "core/diagnose/heat_map.h"
+#include "core/diagnose/trends.h"
+#include "core/dump/scan.h"
+
+namespace dumplens::api {
+namespace {
+
+size_t TrendLimit(const Params& params, std::string_view key, uint32_t usual, uint32_t most) {
+  return std::clamp<uint32_t>(params.Get<uint32_t>(key).value_or(usual), 1, most);
+}
+
+Json TrendPointJson(const Dump& dump, TensorId id) {
+  const Summary* summary = dump.summary(id);
+  const Summary known = summary != nullptr ? *summary : Summary{.finiteness_known = false};
+  const auto finite_count = known.FiniteCount();
+  const bool is_weight = dump.NodeOf(id).kind == graph::NodeKind::kParameter &&
+                         !diagnose::IsBatchName(dump.NodeOf(id).name);
+  const auto update = is_weight ? diagnose::UpdateOf(dump, id) : std::nullopt;
+  return {{"step", dump.StepOf(id)},
+          {"min", NumberJson(known.min)},
+          {"max", NumberJson(known.max)},
+          {"mean", NumberJson(known.mean)},
+          {"l2", NumberJson(known.l2)},
+          {"max_magnitude", NumberJson(known.MaxMagnitude())},
+          {"non_finite", finite_count ? NumberJson(known.count - *finite_count) : Json()},
+          {"finite", known.finiteness_known ? Json(!known.HasNonFinite()) : Json()},
+          {"update_ratio", update && update->is_exact ? NumberJson(update->ratio) : Json()}};
+}
+
+Result<Json> TensorTrend(const Call& call) {
+  Dump& dump = call.dump();
+  const TensorId tensor = DL_TRY(ResolveTensor(dump, call.params.GetSelection()));
+  const auto shown =
+      diagnose::AcrossSteps(dump, tensor, TrendLimit(call.params, "limit", 2000, 100000));
+  Scan(dump, shown, call.work);
+  const DType dtype = FactsOf(dump, tensor, call.work).dtype;
+
+  Json reply = PlaceJson(dump, tensor);
+  reply["dtype"] = dtype == DType::kUnknown ? Json() : Json(Name(dtype));
+  reply["limit"] = IsFloat(dtype) ? NumberJson(Largest(dtype)) : Json();
+  reply["total"] = diagnose::AcrossSteps(dump, tensor).size();
+  Json& points = reply["points"] = Json::array();
+  for (const TensorId id : shown) {
+    if (dump.StepOf(id) != kConstantStep) points.push_back(TrendPointJson(dump, id));
+  }
+  return reply;
+}
+
+// The choices are in the order of the enumeration, and the first is the default.
+template <class Enum>
+Enum HeatChoice(const Params& params, std::string_view key,
+                std::initializer_list<std::string_view> choices) {
+  const std::string name = params.Get<std::string>(key).value_or(std::string(*choices.begin()));
+  const auto* found = std::find(choices.begin(), choices.end(), name);
+  if (found == choices.end()) throw BadParam(fmt::format("`{}` cannot be `{}`", key, name));
+  return static_cast<Enum>(found - choices.begin());
+}
+
+Json HeatCellsJson(const Dump& dump, const diagnose::HeatMap& map) {
+  Json rows = Json::array();
+  for (size_t k = 0; k < map.cells.size(); ++k) {
+    if (k % map.columns.size() == 0) rows.push_back(Json::array());
+    const auto& cell = map.cells[k];
+    rows.back().push_back(!cell ? Json()
+                                : Json{{"value", NumberJson(cell->value)},
+                                       {"non_finite", cell->non_finite},
+                                       {"place", PlaceJson(dump, cell->tensor)}});
+  }
+  return rows;
+}
+
+Result<Json> LayerTrends(const Call& call) {
+  using Options = diagnose::HeatMapOptions;
+  const Options options = {
+      HeatChoice<Options::Measure>(call.params, "measure",
+                                   {"max_magnitude", "l2", "zero_share", "update_ratio"}),
+      HeatChoice<Options::Tensors>(call.params, "tensors", {"forward", "backward", "weights"}),
+      TrendLimit(call.params, "rows", 64, 256), TrendLimit(call.params, "columns", 128, 512)};
+  Dump& dump = call.dump();
+  const Selection selection = call.params.GetSelection();
+  DL_TRY(CheckSelection(dump, selection));
+  Scan(dump, diagnose::TensorsToSurvey(dump, selection), call.work);
+
+  const diagnose::HeatMap map = MakeHeatMap(diagnose::Survey(dump, selection, {}), options);
+  Json columns = Json::array();
+  for (const auto& column : map.columns) {
+    columns.push_back({{"rank", column.rank},
+                       {"first_step", column.first_step},
+                       {"last_step", column.last_step}});
+  }
+  return Json{
+      {"rows", map.rows}, {"columns", std::move(columns)}, {"cells", HeatCellsJson(dump, map)}};
+}
+
+const Method kTensorTrend("trend.tensor", TensorTrend, Method::Kind::kQuiet);
+const Method kLayerTrends("trend.layers", LayerTrends, Method::Kind::kQuiet);
+
+}  // namespace
+}  // namespace dumplens::api

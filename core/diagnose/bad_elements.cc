@@ -1,0 +1,110 @@
+#include "core/diagnose/bad_elements.h"
+
+#include <algorithm>
+
+#include "core/base/text.h"
+
+namespace dumplens::diagnose {
+namespace {
+
+constexpr uint64_t kPieceElements = uint64_t{1} << 14;
+// Both keep the evidence cheap on a remote dump.
+constexpr uint64_t kMaxPatternElements = uint64_t{1} << 17;
+constexpr uint64_t kMaxSearchElements = uint64_t{1} << 22;
+constexpr size_t kMaxListedSamples = 8;
+
+std::optional<uint64_t> CountOfKinds(const Summary& summary, BadKinds kinds) {
+  if (!summary.nan || !summary.pos_inf || !summary.neg_inf) return std::nullopt;
+  return ((kinds & kNaN) != 0 ? *summary.nan : 0) +
+         ((kinds & kPosInf) != 0 ? *summary.pos_inf : 0) +
+         ((kinds & kNegInf) != 0 ? *summary.neg_inf : 0);
+}
+
+// The leading extent of the step's inputs or, failing those, of its first tensor.
+std::optional<uint64_t> BatchSize(const Survey& survey, const Origin& origin) {
+  const Dump& dump = survey.dump();
+  const auto& batch = survey.RolesAround(origin.node).batch;
+  const auto given = batch.empty() ? std::nullopt : survey.Output(batch.front(), origin.step);
+  const TensorFacts* facts = dump.facts(given.value_or(dump.RunOf(origin.tensor).first_tensor));
+  if (facts == nullptr || facts->shape.empty() || facts->shape[0] == 0) return std::nullopt;
+  return facts->shape[0];
+}
+
+// None for a tensor without a batch axis, such as a weight or its gradient.
+std::optional<uint64_t> ElementsPerSample(const Survey& survey, const Origin& origin,
+                                          const TensorReader& reader) {
+  const auto batch_size = BatchSize(survey, origin);
+  const Phase phase = survey.roles().PhaseOf(origin.node);
+  if (!batch_size || reader.shape().empty() || !survey.dump().is_execution() ||
+      phase == Phase::kUpdate || origin.kind == Origin::Kind::kEarlier) {
+    return std::nullopt;
+  }
+  const uint64_t leading = reader.shape()[0];
+  // A dense layer folds a sequence into the batch axis.
+  const bool has_batch_axis =
+      phase == Phase::kForward
+          ? leading == *batch_size || (reader.shape().size() == 2 && leading % *batch_size == 0 &&
+                                       survey.flow().traits(origin.node).is_layer)
+          : leading == *batch_size && FindElementRule(survey.node(origin.node).type) != nullptr;
+  return has_batch_axis ? std::optional(reader.count() / *batch_size) : std::nullopt;
+}
+
+std::string SamplesText(const std::vector<uint64_t>& samples, bool is_complete, bool fills_them) {
+  if (samples.empty()) return "";
+  if (!is_complete) return fmt::format(", the first in sample {}", samples.front());
+  if (samples.size() > kMaxListedSamples) return ", in " + Counted(samples.size(), "sample");
+  std::string list;
+  for (const uint64_t sample : samples)
+    list += fmt::format("{}{}", list.empty() ? "" : ", ", sample);
+  return fmt::format(", {} sample{} {}", fills_them ? "the whole of" : "only in",
+                     samples.size() == 1 ? "" : "s", list);
+}
+
+}  // namespace
+
+std::string CountText(const Summary& summary, BadKinds kinds) {
+  const auto count = CountOfKinds(summary, kinds);
+  return fmt::format("{} in {} of {}", KindsText(kinds), count ? std::to_string(*count) : "some",
+                     Counted(summary.count, "element"));
+}
+
+std::optional<BadElements> FindBadElements(const Survey& survey, const Origin& origin) {
+  const Summary& summary = *survey.dump().summary(origin.tensor);
+  auto reader = survey.dump().Open(origin.tensor);
+  if (!reader || reader->count() == 0) return std::nullopt;
+  const auto per_sample = ElementsPerSample(survey, origin, *reader);
+  const auto expected = CountOfKinds(summary, origin.made);
+
+  BadElements bad;
+  uint64_t found = 0;
+  uint64_t position = summary.first_non_finite.value_or(0);
+  uint64_t end = std::min(reader->count(), position + kMaxSearchElements);
+  std::vector<double> piece;
+  while (position < end && found != expected) {
+    piece.resize(static_cast<size_t>(std::min(kPieceElements, end - position)));
+    if (!reader->ReadDoubles(position, piece)) return std::nullopt;
+    for (const double value : piece) {
+      const uint64_t at = position++;
+      if ((KindsOf(value) & origin.made) == 0) continue;
+      if (found++ == 0) {
+        bad.first = at;
+        end = std::min(end, at + kMaxPatternElements);
+      }
+      auto& samples = bad.pattern.samples;
+      if (per_sample && (samples.empty() || samples.back() != at / *per_sample)) {
+        samples.push_back(at / *per_sample);
+      }
+    }
+  }
+  if (found == 0) return std::nullopt;
+  auto& samples = bad.pattern.samples;
+  const bool fills_them = per_sample && *per_sample > 1 && found == samples.size() * *per_sample;
+  bad.pattern.text =
+      CountText(summary, origin.made) +
+      SamplesText(samples, found == expected || position == reader->count(), fills_them);
+  if (per_sample) bad.first_sample = samples.front();
+  samples.resize(std::min(samples.size(), kMaxListedSamples));
+  return bad;
+}
+
+}  // namespace dumplens::diagnose

@@ -1,0 +1,106 @@
+#include "core/diagnose/coverage.h"
+
+#include <algorithm>
+
+#include "core/base/text.h"
+
+namespace dumplens::diagnose {
+
+Coverage::Coverage(const Survey& survey) : is_execution(survey.dump().is_execution()) {
+  const Dump& dump = survey.dump();
+  for (const RunId run_id : survey.runs()) {
+    const Run& run = dump.runs()[run_id];
+    const uint32_t rank = dump.programs()[run.program].rank;
+    if (const auto found = dump.ranks().find(rank); found != dump.ranks().end()) {
+      const RankInfo& info = found->second.info;
+      cluster_size = std::max(cluster_size, info.cluster_size.value_or(0));
+      is_sampled |= info.sampled;
+      only_overflows_saved |= info.only_overflows_saved;
+    }
+    if (run.first_tensor == run.end_tensor) continue;
+    steps.insert(run.step);
+    ranks.insert(rank);
+    has_edges &= survey.roles().of(run.program).has_edges;
+    for (TensorId id = run.first_tensor; id < run.end_tensor; ++id) {
+      ++tensors;
+      with_values += dump.HasValues(id) ? 1 : 0;
+      inputs += dump.tensors()[id].io == Io::kInput ? 1 : 0;
+      has_collectives |= survey.flow().traits(survey.NodeOf(id)).is_collective;
+      const TensorFacts* facts = dump.facts(id);
+      if (facts == nullptr || facts->error) {
+        ++unreadable;
+      } else if (facts->summary && facts->summary->HasNonFinite()) {
+        ++non_finite;
+      } else if (IsFloat(facts->dtype) && !(facts->summary && facts->summary->finiteness_known)) {
+        ++undecided;
+      }
+    }
+  }
+}
+
+std::string Coverage::Extent() const {
+  if (!is_execution) return Counted(tensors, "tensor");
+  return fmt::format("{} of {} on {}", Counted(tensors, "tensor"), Counted(steps.size(), "step"),
+                     Counted(ranks.size(), "rank"));
+}
+
+std::string Coverage::Gap() const {
+  if (only_overflows_saved) return "this dump saves overflowing operators only";
+  if (tensors == 0) return "the dump holds no tensors and no statistics";
+  if (unreadable > 0) return fmt::format("{} of {} could not be read", unreadable, Extent());
+  if (undecided > 0) {
+    return fmt::format("the statistics of {} of {} do not show whether they are finite", undecided,
+                       Extent());
+  }
+  if (is_sampled) return "this dump holds only the start of each tensor";
+  return "";
+}
+
+std::vector<Check> Coverage::Checks() const {
+  using Status = Check::Status;
+  const std::string gap = Gap();
+  std::vector<Check> checks;
+  if (gap.empty()) {
+    checks.push_back({"non_finite", Status::kRan,
+                      fmt::format("Scanned {}; {} non-finite.", Extent(), non_finite)});
+  } else {
+    checks.push_back({"non_finite", tensors == 0 ? Status::kSkipped : Status::kPartial,
+                      "Not all was checked: " + gap + "."});
+  }
+  if (tensors == 0) return checks;
+  if (with_values == tensors) {
+    checks.push_back(
+        {"elements", Status::kRan,
+         inputs > 0 || !is_execution
+             ? "The dump holds every tensor's values."
+             : "The dump holds outputs only; inputs are known only through the graph."});
+  } else {
+    checks.push_back({"elements", with_values == 0 ? Status::kSkipped : Status::kPartial,
+                      Counted(tensors - with_values, "tensor") +
+                          " kept only statistics, which give no element and no sample."});
+  }
+  if (!is_execution) {
+    checks.push_back({"causes", Status::kSkipped,
+                      "Checkpoints and loose tensors have no operators and no steps."});
+    return checks;
+  }
+  if (has_edges) {
+    checks.push_back({"data_edges", Status::kRan, "Followed the graph's edges."});
+  } else {
+    checks.push_back(
+        {"data_edges", inputs > 0 ? Status::kPartial : Status::kSkipped,
+         "There is no graph, so causes rest on order and independent faults may be merged."});
+  }
+  const size_t job_size = std::max<size_t>(
+      {cluster_size, *ranks.rbegin() + size_t{1}, has_collectives ? size_t{2} : 1});
+  if (ranks.size() < job_size) {
+    checks.push_back({"ranks", Status::kPartial,
+                      fmt::format("Saw {} of at least {}; the others are missing.",
+                                  Counted(ranks.size(), "rank"), job_size)});
+  } else {
+    checks.push_back({"ranks", Status::kRan, "Saw " + Counted(ranks.size(), "rank") + "."});
+  }
+  return checks;
+}
+
+}  // namespace dumplens::diagnose

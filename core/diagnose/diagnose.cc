@@ -1,0 +1,188 @@
+#include "core/diagnose/diagnose.h"
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <utility>
+
+#include "core/base/text.h"
+#include "core/diagnose/coverage.h"
+#include "core/diagnose/rules.h"
+#include "core/dump/scan.h"
+
+namespace dumplens::diagnose {
+namespace {
+
+constexpr std::string_view kScanKey = "diagnose.scan";
+constexpr std::string_view kAnalysisKey = "diagnose.analysis";
+
+const Origin* FirstHarmful(const Trace& trace) {
+  const auto found =
+      std::find_if(trace.origins().begin(), trace.origins().end(), [](const Origin& origin) {
+        return !origin.folded_into && origin.outcome == Origin::Outcome::kHarmful;
+      });
+  return found == trace.origins().end() ? nullptr : &*found;
+}
+
+// All that needs summaries only. It is kept while the reads for the evidence suspend the request.
+struct Analysis {
+  Analysis(const Dump& dump, const Selection& selection, const Thresholds& thresholds)
+      : survey(dump, selection, thresholds),
+        coverage(survey),
+        trace(dump.is_execution() ? TraceOrigins(survey) : Trace(0)) {
+    if (coverage.tensors == 0) return;
+    if (!dump.is_execution()) {
+      FindBadLooseTensors(survey, later);
+      return;
+    }
+    const Origin* fault = FirstHarmful(trace);
+    blow_up_step = FindBlowUp(survey, trace, fault, blow_up);
+    const int64_t end_step = blow_up_step.value_or(fault != nullptr ? fault->step : INT64_MAX);
+    const std::vector<ProgramId> with_dead = FindDeadActivations(survey, end_step, later);
+    FindFrozenWeights(survey, later);
+    FindVanishingGradients(survey, end_step, with_dead, later);
+    FindValuesNearLimit(survey, end_step, later);
+  }
+
+  Survey survey;
+  Coverage coverage;
+  Trace trace;
+  std::optional<int64_t> blow_up_step;
+  Results blow_up, later;  // Listed before and after the origins.
+};
+
+// A flipped bit in an archive can look just like a fault. Gives false if a tensor proves damaged,
+// after marking it unreadable.
+bool VerifyOrigins(Dump& dump, const Trace& trace, Work& work) {
+  // Larger members are left to --verify, since a remote dump would have to send all of each.
+  constexpr uint64_t kBudgetBytes = uint64_t{4} << 20;
+  constexpr size_t kMaxVerified = 4;
+  if (dump.files() == nullptr) return true;
+  uint64_t bytes = 0;
+  size_t verified = 0;
+  for (const Origin& origin : trace.origins()) {
+    const FileId file = dump.tensors()[origin.tensor].storage.file;
+    if (origin.folded_into || origin.kind == Origin::Kind::kMask || file == kNoFile ||
+        !dump.HasValues(origin.tensor) ||
+        bytes + (*dump.files())[file].packed_bytes > kBudgetBytes) {
+      continue;
+    }
+    if (verified++ == kMaxVerified) break;
+    bytes += (*dump.files())[file].packed_bytes;
+    if (const Status status = dump.files()->Verify(file, work); !status) {
+      TensorFacts facts = *dump.facts(origin.tensor);
+      facts.summary.reset();
+      facts.error = status.error();
+      dump.SetFacts(origin.tensor, std::move(facts));
+      return false;
+    }
+  }
+  return true;
+}
+
+const Analysis& Analyse(Dump& dump, const Selection& selection, const Thresholds& thresholds,
+                        Work& work) {
+  while (true) {
+    const auto& analysis = work.Keep(
+        kAnalysisKey, [&] { return std::make_shared<Analysis>(dump, selection, thresholds); });
+    if (VerifyOrigins(dump, analysis->trace, work)) return *analysis;
+    work.Forget(kAnalysisKey);
+  }
+}
+
+bool NamesNode(const Finding& finding, std::string_view part) {
+  const auto matches = [&](const Place& place) {
+    return place.node && ContainsIgnoringCase(*place.node, part);
+  };
+  const auto& chain = finding.evidence.chain;
+  return matches(finding.place) ||
+         std::any_of(chain.begin(), chain.end(),
+                     [&](const PlaceNote& link) { return matches(link.place); });
+}
+
+size_t CountSeverity(const std::vector<Finding>& findings, Severity severity) {
+  return static_cast<size_t>(
+      std::count_if(findings.begin(), findings.end(),
+                    [&](const Finding& finding) { return finding.severity == severity; }));
+}
+
+std::string HealthySummary(const Coverage& coverage, const Diagnosis& diagnosis) {
+  std::string text = fmt::format("No fault found in {}", coverage.Extent());
+  if (coverage.with_values == 0) text += " (statistics only)";
+  text += coverage.non_finite == 0
+              ? ": all values are finite"
+              : fmt::format(": all are finite but {}, which did no harm", coverage.non_finite);
+  if (const size_t warnings = CountSeverity(diagnosis.findings, Severity::kWarning); warnings > 0) {
+    text += "; " + Counted(warnings, "warning");
+  }
+  const auto limited =
+      std::count_if(diagnosis.checks.begin(), diagnosis.checks.end(),
+                    [](const Check& check) { return check.status != Check::Status::kRan; });
+  if (limited > 0)
+    text +=
+        fmt::format("; {} could not run in full", Counted(static_cast<uint64_t>(limited), "check"));
+  return text + ".";
+}
+
+// `doubt` says why finding no fault would not be enough, or is empty.
+void Conclude(const Coverage& coverage, const std::string& doubt, Diagnosis& diagnosis) {
+  if (const size_t faults = CountSeverity(diagnosis.findings, Severity::kFault); faults > 0) {
+    diagnosis.verdict = Verdict::kFault;
+    diagnosis.summary = diagnosis.findings.front().summary;
+    if (faults > 1) {
+      diagnosis.summary.insert(diagnosis.summary.size() - 1,
+                               fmt::format(" (and {})", Counted(faults - 1, "other fault")));
+    }
+  } else if (doubt.empty()) {
+    diagnosis.verdict = Verdict::kHealthy;
+    diagnosis.summary = HealthySummary(coverage, diagnosis);
+  } else {
+    diagnosis.verdict = Verdict::kInconclusive;
+    diagnosis.summary = fmt::format("Inconclusive: no fault was found, but {}.", doubt);
+  }
+}
+
+}  // namespace
+
+std::string_view Name(Verdict verdict) {
+  constexpr std::array<std::string_view, 3> kNames = {"fault", "healthy", "inconclusive"};
+  return kNames.at(static_cast<size_t>(verdict));
+}
+
+Diagnosis Diagnose(Dump& dump, const Selection& selection, const Thresholds& thresholds,
+                   Work& work) {
+  auto& unscanned = work.Keep(kScanKey, [&] { return TensorsToSurvey(dump, selection); });
+  if (!unscanned.empty()) Scan(dump, unscanned, work);
+  unscanned = {};
+  const Analysis& analysis = Analyse(dump, selection, thresholds, work);
+
+  Results results = analysis.blow_up;
+  ReportOrigins(analysis.survey, analysis.trace, analysis.blow_up_step, results);
+  std::string doubt = analysis.coverage.Gap();
+  if (!analysis.blow_up_step && !ReportSkippedUpdates(analysis.survey, analysis.trace, results)) {
+    doubt = "the dump ends while loss scaling is still skipping every update";
+  }
+
+  Diagnosis diagnosis;
+  diagnosis.checks = analysis.coverage.Checks();
+  for (const Results* part : {&std::as_const(results), &analysis.later}) {
+    diagnosis.findings.insert(diagnosis.findings.end(), part->findings.begin(),
+                              part->findings.end());
+    diagnosis.checks.insert(diagnosis.checks.end(), part->checks.begin(), part->checks.end());
+  }
+  std::stable_sort(diagnosis.findings.begin(), diagnosis.findings.end(),
+                   [](const Finding& a, const Finding& b) { return a.severity < b.severity; });
+  if (!selection.node.empty()) {
+    if (CountSeverity(diagnosis.findings, Severity::kFault) > 0) {
+      doubt = "there is one outside the selected nodes";
+    }
+    std::erase_if(diagnosis.findings,
+                  [&](const Finding& finding) { return !NamesNode(finding, selection.node); });
+  }
+  Conclude(analysis.coverage, doubt, diagnosis);
+  work.Forget(kAnalysisKey);
+  work.Forget(kScanKey);
+  return diagnosis;
+}
+
+}  // namespace dumplens::diagnose

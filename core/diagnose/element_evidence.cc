@@ -1,0 +1,381 @@
+#include "core/diagnose/element_evidence.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/base/text.h"
+#include "core/diagnose/bad_elements.h"
+
+namespace dumplens::diagnose {
+namespace {
+
+constexpr int kMaxUpstreamHops = 3;
+constexpr size_t kMaxShownInputs = 4;
+constexpr uint64_t kMaxRowElements = 8192;
+// A column of a larger matrix would touch most of its file.
+constexpr uint64_t kMaxMatrixElements = uint64_t{1} << 19;
+
+// One operand at one element.
+struct Argument {
+  Input input;
+  uint64_t position = 0;
+  std::optional<double> value;
+};
+
+// `formula` with its operands written in.
+std::string Substitute(std::string_view formula, const std::vector<std::string>& operands) {
+  return fmt::format(fmt::runtime(formula), operands.front(), operands.back());
+}
+
+// NumPy's broadcasting: the position in `shape` that the output's element `index` reads.
+std::optional<uint64_t> BroadcastPosition(ShapeView index, ShapeView output, ShapeView shape) {
+  if (shape.size() > output.size()) return std::nullopt;
+  Shape own(shape.size());
+  for (size_t axis = 0, skipped = output.size() - shape.size(); axis < shape.size(); ++axis) {
+    if (shape[axis] != 1 && shape[axis] != output[skipped + axis]) return std::nullopt;
+    own[axis] = shape[axis] == 1 ? 0 : index[skipped + axis];
+  }
+  return Ravel(own, shape);
+}
+
+// One line of a matrix: `count` elements, `stride` apart.
+struct MatrixLine {
+  uint64_t first, stride, count;
+};
+
+class ElementInspector {
+ public:
+  ElementInspector(const Survey& survey, const Origin& origin, Evidence& evidence)
+      : survey_(survey), dump_(survey.dump()), origin_(origin), evidence_(evidence) {}
+
+  const Cause* Inspect() {
+    const auto bad = FindBadElements(survey_, origin_);
+    const auto value = bad ? ReadOne(origin_.tensor, bad->first) : std::nullopt;
+    if (!bad || !value) return nullptr;
+    evidence_.pattern = bad->pattern;
+    evidence_.sample = bad->first_sample;
+    if (origin_.kind != Origin::Kind::kComputed) {
+      evidence_.element = {Describe(origin_.tensor, bad->first, *value),
+                           std::string(survey_.node(origin_.node).type),
+                           Brief(*value),
+                           {}};
+      return nullptr;
+    }
+    const std::vector<Argument> arguments = ArgumentsAt(origin_.node, origin_.tensor, bad->first);
+    evidence_.element = StepAt(origin_.node, origin_.tensor, bad->first, *value, arguments);
+    const Cause* cause = RecomputeElement(arguments);
+    if (cause == nullptr) cause = RecomputeMatMul(bad->first);
+    if (cause == nullptr) cause = ConfirmMaskedRow(arguments);
+    FollowUpstream(arguments);
+    if (bad->first_sample) AddSampleFigures(*bad->first_sample);
+    return cause;
+  }
+
+ private:
+  std::optional<std::vector<double>> Read(TensorId tensor, MatrixLine line) {
+    auto reader = dump_.Open(tensor);
+    if (!reader || line.count == 0 ||
+        line.first + (line.count - 1) * line.stride >= reader->count()) {
+      return std::nullopt;
+    }
+    std::vector<uint64_t> positions(static_cast<size_t>(line.count));
+    for (size_t k = 0; k < positions.size(); ++k) positions[k] = line.first + k * line.stride;
+    const auto elements = reader->Gather(positions);
+    if (!elements) return std::nullopt;
+    std::string path(dump_.PathOf(tensor));
+    if (std::find(evidence_.files.begin(), evidence_.files.end(), path) == evidence_.files.end()) {
+      evidence_.files.push_back(std::move(path));
+    }
+    return elements->ToDoubles();
+  }
+
+  std::optional<double> ReadOne(TensorId tensor, uint64_t position) {
+    const auto values = Read(tensor, {position, 1, 1});
+    return values ? std::optional(values->front()) : std::nullopt;
+  }
+
+  const TensorFacts& Facts(TensorId tensor) const { return *dump_.facts(tensor); }
+  bool IsSummarised(const Input& input) const {
+    return input.value && dump_.summary(*input.value) != nullptr;
+  }
+
+  ElementValue Describe(TensorId tensor, uint64_t position, double value) const {
+    return {PlaceOf(dump_, tensor), Unravel(position, Facts(tensor).shape), Facts(tensor).dtype,
+            value};
+  }
+
+  // A producer's file has the shape from before any Reshape.
+  Shape OperandShape(DumpNodeId node, const Input& input) const {
+    const Shape& stored = Facts(*input.value).shape;
+    if (input.operand == nullptr || input.value != input.produced) return stored;
+    const auto types = survey_.node(node).graph->Outputs(input.operand->direct);
+    if (types.size() != 1 || !types[0].shape) return stored;
+    Shape shape(types[0].shape->begin(), types[0].shape->end());
+    return ElementCount(shape).value_or(0) == dump_.summary(*input.value)->count ? shape : stored;
+  }
+
+  std::vector<Argument> ArgumentsAt(DumpNodeId node, TensorId output, uint64_t position) {
+    const Shape& shape = Facts(output).shape;
+    const bool is_element_wise = FindElementRule(survey_.node(node).type) != nullptr;
+    const bool mixes_elements = !is_element_wise && survey_.flow().traits(node).is_layer;
+    std::vector<Argument> arguments;
+    for (const Input& input : survey_.InputsOf(node, origin_.step)) {
+      if (arguments.size() == kMaxShownInputs) break;
+      Argument& argument = arguments.emplace_back(Argument{input, 0, input.literal});
+      if (!IsSummarised(input) || mixes_elements) continue;
+      std::optional<uint64_t> at;
+      if (dump_.summary(*input.value)->count == dump_.summary(output)->count) {
+        at = position;
+      } else if (is_element_wise || dump_.summary(*input.value)->count == 1) {
+        at = BroadcastPosition(Unravel(position, shape), shape, OperandShape(node, input));
+      }
+      if (!at) continue;
+      argument.position = *at;
+      argument.value = ReadOne(*input.value, *at);
+    }
+    return arguments;
+  }
+
+  // Null unless the operator has a rule and all its operands are known.
+  const ElementRule* RuleFor(DumpNodeId node, const std::vector<Argument>& arguments) const {
+    const ElementRule* rule = FindElementRule(survey_.node(node).type);
+    const bool is_known = rule != nullptr && arguments.size() >= rule->arity &&
+                          arguments[0].value && arguments[rule->arity - 1].value;
+    return is_known ? rule : nullptr;
+  }
+
+  static std::string Expression(const ElementRule& rule, const std::vector<Argument>& arguments) {
+    const auto text = [&](size_t k) {
+      return fmt::format("{:.8g}", arguments[k].value.value_or(0));
+    };
+    return Substitute(rule.formula, {text(0), text(rule.arity - 1)});
+  }
+
+  ElementStep StepAt(DumpNodeId node, TensorId output, uint64_t position, double value,
+                     const std::vector<Argument>& arguments) const {
+    ElementStep step{
+        Describe(output, position, value), std::string(survey_.node(node).type), "", {}};
+    std::string list;
+    for (const Argument& argument : arguments) {
+      list += (list.empty() ? "" : ", ") + (argument.value ? Brief(*argument.value) : "...");
+      if (argument.value && argument.input.value) {
+        step.inputs.push_back(Describe(*argument.input.value, argument.position, *argument.value));
+      }
+    }
+    const ElementRule* rule = RuleFor(node, arguments);
+    const bool has_formula = rule != nullptr && rule->formula != "{0}";
+    step.expression =
+        fmt::format("{} = {}",
+                    has_formula ? Expression(*rule, arguments)
+                                : fmt::format("{}({})", step.type, list.empty() ? "..." : list),
+                    Brief(value));
+    return step;
+  }
+
+  // The NumPy expression for a line of a tensor; empty unless it is a plain `.npy` file.
+  std::string NumpyLoad(TensorId tensor, MatrixLine line) const {
+    std::string_view path = dump_.PathOf(tensor);
+    const auto reader = dump_.Open(tensor);
+    if (!path.ends_with(".npy") || path.find_first_of("'\\\n") != std::string_view::npos ||
+        !reader || reader->layout().device_position || reader->dtype() == DType::kBF16) {
+      return "";
+    }
+    path.remove_prefix(path.find('/') + 1);
+    const std::string range =
+        line.count == 1 ? std::to_string(line.first)
+                        : fmt::format("{}:{}:{}", line.first,
+                                      line.first + (line.count - 1) * line.stride + 1, line.stride);
+    return fmt::format("load('{}').ravel()[{}].astype(float64)", path, range);
+  }
+
+  void SetRecomputation(std::string expression, double value, std::string_view formula,
+                        const std::vector<std::string>& loads) {
+    Recomputation recomputation{std::move(expression), value, Largest(Facts(origin_.tensor).dtype),
+                                ""};
+    if (std::none_of(loads.begin(), loads.end(),
+                     [](const std::string& load) { return load.empty(); })) {
+      recomputation.numpy = "from numpy import *\n";
+      for (size_t k = 0; k < loads.size(); ++k) {
+        recomputation.numpy += fmt::format("x{} = {}\n", k, loads[k]);
+      }
+      recomputation.numpy += fmt::format("print({})", Substitute(formula, {"x0", "x1"}));
+    }
+    evidence_.recomputation = std::move(recomputation);
+    evidence_.confidence = Confidence::kRecomputed;
+  }
+
+  const Cause* RecomputeElement(const std::vector<Argument>& arguments) {
+    const ElementRule* rule = RuleFor(origin_.node, arguments);
+    if (rule == nullptr) return nullptr;
+    OperandValues x = {0, 0};
+    std::vector<std::string> loads;
+    for (size_t k = 0; k < rule->arity; ++k) {
+      const Argument& argument = arguments[k];
+      x.at(k) = argument.value.value_or(0);
+      loads.push_back(argument.input.value
+                          ? NumpyLoad(*argument.input.value, {argument.position, 1, 1})
+                          : fmt::format("float64('{}')", x.at(k)));
+    }
+    const Cause* cause = ExplainElement(*rule, x, Facts(origin_.tensor).dtype);
+    if (cause != nullptr) {
+      SetRecomputation(Expression(*rule, arguments), rule->compute(x), rule->formula, loads);
+    }
+    return cause;
+  }
+
+  // The ways to transpose the operands that the attributes allow; without a graph, all four.
+  std::vector<std::pair<bool, bool>> Transpositions() const {
+    const DumpNode& node = survey_.node(origin_.node);
+    if (node.graph == nullptr) return {{false, true}, {true, false}, {false, false}, {true, true}};
+    std::pair<bool, bool> flags = {false, false};
+    for (const graph::Attribute& attribute : node.graph->Attributes(node.graph_node)) {
+      const bool is_set = !attribute.value.numbers.empty() && attribute.value.numbers[0] != 0;
+      if (attribute.name == "transpose_a") flags.first = is_set;
+      if (attribute.name == "transpose_b") flags.second = is_set;
+    }
+    return {flags};
+  }
+
+  // Line `index` of matrix `batch`, a row if `is_row`. None unless there are `lines` such lines.
+  static std::optional<MatrixLine> LineOf(const Shape& shape, bool is_row, uint64_t batch,
+                                          uint64_t index, uint64_t lines) {
+    if (shape.size() < 2) return std::nullopt;
+    const uint64_t rows = shape[shape.size() - 2];
+    const uint64_t columns = shape.back();
+    if ((is_row ? rows : columns) != lines || rows * columns > kMaxMatrixElements)
+      return std::nullopt;
+    const uint64_t start = shape.size() > 2 ? batch * rows * columns : 0;
+    return is_row ? MatrixLine{start + index * columns, 1, columns}
+                  : MatrixLine{start + index, columns, rows};
+  }
+
+  const Cause* RecomputeMatMul(uint64_t position) {
+    const Shape& shape = Facts(origin_.tensor).shape;
+    const auto inputs = survey_.InputsOf(origin_.node, origin_.step);
+    if (!IsAmong(CanonicalType(survey_.node(origin_.node).type), "matmul batchmatmul mm bmm") ||
+        shape.size() < 2 || inputs.size() < 2 || !IsSummarised(inputs[0]) ||
+        !IsSummarised(inputs[1])) {
+      return nullptr;
+    }
+    const uint64_t rows = shape[shape.size() - 2];
+    const uint64_t columns = shape.back();
+    const uint64_t batch = position / (rows * columns);
+    for (const auto& [transpose_a, transpose_b] : Transpositions()) {
+      const auto a = LineOf(OperandShape(origin_.node, inputs[0]), !transpose_a, batch,
+                            position / columns % rows, rows);
+      const auto b = LineOf(OperandShape(origin_.node, inputs[1]), transpose_b, batch,
+                            position % columns, columns);
+      if (!a || !b || a->count != b->count) continue;
+      const auto left = Read(*inputs[0].value, *a);
+      const auto right = Read(*inputs[1].value, *b);
+      if (!left || !right) return nullptr;
+      const double sum = std::inner_product(left->begin(), left->end(), right->begin(), 0.0);
+      const DType dtype = Facts(origin_.tensor).dtype;
+      if (!std::isfinite(sum) || std::abs(sum) <= Largest(dtype)) continue;
+      SetRecomputation("the sum of " + Counted(a->count, "product"), sum, "dot({0}, {1})",
+                       {NumpyLoad(*inputs[0].value, *a), NumpyLoad(*inputs[1].value, *b)});
+      ShowLargestProduct({inputs[0], inputs[1]}, {*a, *b}, *left, *right);
+      return &OverflowCause(dtype);
+    }
+    return nullptr;
+  }
+
+  void ShowLargestProduct(const std::array<Input, 2>& inputs,
+                          const std::array<MatrixLine, 2>& lines, const std::vector<double>& left,
+                          const std::vector<double>& right) {
+    size_t largest = 0;
+    for (size_t k = 1; k < left.size(); ++k) {
+      if (std::abs(left[k] * right[k]) > std::abs(left[largest] * right[largest])) largest = k;
+    }
+    ElementStep& step = *evidence_.element;
+    step.expression =
+        fmt::format("{} * {} + {} = {}", Brief(left[largest]), Brief(right[largest]),
+                    Counted(left.size() - 1, "smaller product"), Brief(step.output.value));
+    step.inputs = {
+        Describe(*inputs[0].value, lines[0].first + largest * lines[0].stride, left[largest]),
+        Describe(*inputs[1].value, lines[1].first + largest * lines[1].stride, right[largest])};
+  }
+
+  const Cause* ConfirmMaskedRow(const std::vector<Argument>& arguments) {
+    const Shape& shape = Facts(origin_.tensor).shape;
+    if (!survey_.flow().traits(origin_.node).is_softmax || arguments.empty() ||
+        arguments[0].value != -HUGE_VAL || shape.empty() || shape.back() > kMaxRowElements) {
+      return nullptr;
+    }
+    const uint64_t length = shape.back();
+    const MatrixLine line{arguments[0].position / length * length, 1, length};
+    const auto row = Read(*arguments[0].input.value, line);
+    if (!row || std::count(row->begin(), row->end(), -HUGE_VAL) != std::ssize(*row)) return nullptr;
+    SetRecomputation(fmt::format("all {} of the row are -Infinity, so softmax is 0 / 0",
+                                 Counted(length, "score")),
+                     NAN, "exp({0}) / sum(exp({0}))", {NumpyLoad(*arguments[0].input.value, line)});
+    return origin_.cause;
+  }
+
+  // The operand to follow: one that an operator made, and for choice a zero or else the largest.
+  const Argument* Culprit(const std::vector<Argument>& arguments) const {
+    const Argument* culprit = nullptr;
+    double best = -1;
+    for (const Argument& argument : arguments) {
+      const Input& input = argument.input;
+      if (!argument.value || !input.produced ||
+          survey_.node(*input.producer).kind != graph::NodeKind::kOperator) {
+        continue;
+      }
+      const double score = *argument.value == 0 ? HUGE_VAL : std::abs(*argument.value);
+      if (score >= best) culprit = &argument;
+      best = std::max(best, score);
+    }
+    return culprit;
+  }
+
+  void FollowUpstream(std::vector<Argument> arguments) {
+    for (int hop = 0; hop < kMaxUpstreamHops; ++hop) {
+      const Argument* next = Culprit(arguments);
+      if (next == nullptr) return;
+      const Argument culprit = *next;
+      const DumpNodeId node = *culprit.input.producer;
+      const TensorId output = *culprit.input.produced;
+      const Summary* summary = dump_.summary(output);
+      if (summary == nullptr || culprit.position >= summary->count) return;
+      const bool has_rule = FindElementRule(survey_.node(node).type) != nullptr;
+      arguments = has_rule ? ArgumentsAt(node, output, culprit.position) : std::vector<Argument>();
+      evidence_.upstream.push_back(
+          StepAt(node, output, culprit.position, *culprit.value, arguments));
+    }
+  }
+
+  // Inputs with one number a sample, such as its length or its label.
+  void AddSampleFigures(uint64_t sample) {
+    size_t shown = 0;
+    for (const DumpNodeId node : survey_.RolesAround(origin_.node).batch) {
+      const auto tensor = survey_.Output(node, origin_.step);
+      if (!tensor || dump_.summary(*tensor) == nullptr || Facts(*tensor).shape.size() != 1)
+        continue;
+      if (shown++ == kMaxShownInputs) return;
+      if (const auto value = ReadOne(*tensor, sample)) {
+        evidence_.figures.push_back(
+            {fmt::format("{}[{}]", survey_.ShortName(node), sample), *value});
+      }
+    }
+  }
+
+  const Survey& survey_;
+  const Dump& dump_;
+  const Origin& origin_;
+  Evidence& evidence_;
+};
+
+}  // namespace
+
+const Cause* AddElementEvidence(const Survey& survey, const Origin& origin, Evidence& evidence) {
+  const Dump& dump = survey.dump();
+  if (!dump.HasValues(origin.tensor) || dump.summary(origin.tensor) == nullptr ||
+      origin.made == 0) {
+    return nullptr;
+  }
+  return ElementInspector(survey, origin, evidence).Inspect();
+}
+
+}  // namespace dumplens::diagnose

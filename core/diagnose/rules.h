@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/diagnose/origins.h"
+#include "core/diagnose/survey.h"
+
+// The rules of a diagnosis, one file each. Each adds its findings and says in a Check what it could
+// cover. `end_step` is the first step that an earlier rule has found spoilt.
+namespace dumplens::diagnose {
+
+// Gives the step of the blow-up, if there is one. `first_fault` is the first harmful origin.
+std::optional<int64_t> FindBlowUp(const Survey& survey, const Trace& trace,
+                                  const Origin* first_fault, Results& results);
+
+// Reports the harmful, absorbed and intended origins, but none that the blow-up explains.
+// The only rule that reads tensors.
+void ReportOrigins(const Survey& survey, const Trace& trace, std::optional<int64_t> blow_up_step,
+                   Results& results);
+
+// Gives false if the dump ends before it shows whether loss scaling recovers.
+bool ReportSkippedUpdates(const Survey& survey, const Trace& trace, Results& results);
+
+// Gives the programs that have one.
+std::vector<ProgramId> FindDeadActivations(const Survey& survey, int64_t end_step,
+                                           Results& results);
+
+void FindFrozenWeights(const Survey& survey, Results& results);
+
+// `explained` are the programs in which a dead activation already accounts for lost gradients.
+void FindVanishingGradients(const Survey& survey, int64_t end_step,
+                            const std::vector<ProgramId>& explained, Results& results);
+
+void FindValuesNearLimit(const Survey& survey, int64_t end_step, Results& results);
+
+// For checkpoints and loose tensors, which have no order and no steps.
+void FindBadLooseTensors(const Survey& survey, Results& results);
+
+// The operand that an optimizer takes as its learning rate or as its gradient in a step.
+std::optional<Input> OptimizerInput(const Survey& survey, DumpNodeId optimizer, int64_t step,
+                                    std::optional<uint32_t> Traits::*operand);
+
+// The tensor that holds a program's learning rate in a step, if it is a single number.
+std::optional<TensorId> LearningRate(const Survey& survey, ProgramId program, int64_t step);
+
+// Whether an earlier rank already gave a finding of this kind at this node.
+bool IsReported(const Results& results, const Finding& finding);
+
+}  // namespace dumplens::diagnose
