@@ -1,3 +1,4 @@
+import type { VNode } from 'preact';
 import { useEffect } from 'preact/hooks';
 
 import { notice } from '../state/notice';
@@ -53,7 +54,7 @@ function Body() {
   );
 }
 
-export function App() {
+export function App(): VNode {
   const name = opening.value?.name;
   useEffect(() => {
     document.title = name ? `${name} · Dumplens` : 'Dumplens';

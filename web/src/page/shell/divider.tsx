@@ -1,3 +1,4 @@
+import type { VNode } from 'preact';
 import { useRef } from 'preact/hooks';
 
 const KEY_STEP_PX = 24;
@@ -13,7 +14,7 @@ interface DividerProps {
   onResize: (size: number, settled: boolean) => void;
 }
 
-export function Divider({ label, pane, size, min, max, onResize }: DividerProps) {
+export function Divider({ label, pane, size, min, max, onResize }: DividerProps): VNode {
   const sizeAtZero = useRef<number | undefined>(undefined);
   const sign = pane === 'left' ? 1 : -1;
   const along = (event: PointerEvent) => sign * (pane === 'below' ? event.clientY : event.clientX);

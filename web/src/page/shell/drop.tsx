@@ -1,3 +1,4 @@
+import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 
 import type { PlacedFile } from '../../engine/engine';
@@ -33,7 +34,7 @@ async function openDropped(data: DataTransfer): Promise<void> {
 }
 
 /** Takes files dropped anywhere on the page, unless something under the pointer has taken them. */
-export function DropTarget() {
+export function DropTarget(): VNode | null {
   const [hint, setHint] = useState<string>();
   useEffect(() => {
     const listening = new AbortController();

@@ -1,5 +1,7 @@
+import type { VNode } from 'preact';
+
 import { collect } from '../extension';
-import { openSession } from '../state/session';
+import { openFailure, openSession } from '../state/session';
 import { setView, view } from '../state/view';
 import { Button, CopyButton, FileButton } from '../ui/button';
 import { Slots } from './header';
@@ -38,7 +40,7 @@ function UrlForm() {
 }
 
 function DropZone() {
-  const awaited = pickedName(view.value);
+  const awaited = openFailure.value === undefined && pickedName(view.value);
   return (
     <section class="drop-zone">
       <h2>{awaited ? `Drop ${awaited} again to return to this view` : 'Drop a dump here'}</h2>
@@ -62,7 +64,7 @@ function DropZone() {
   );
 }
 
-export function FirstScreen() {
+export function FirstScreen(): VNode {
   return (
     <main class="first-screen">
       <DropZone />

@@ -1,3 +1,5 @@
+import type { VNode } from 'preact';
+
 import { collect, type Slot } from '../extension';
 import { toggleTheme } from '../state/preferences';
 import { engine, info, opening } from '../state/session';
@@ -6,7 +8,7 @@ import { bytesText, plural } from '../ui/text';
 import { helpIsOpen } from './keyboard';
 import { openPickedFiles } from './sources';
 
-export function Slots({ slots }: { slots: Slot[] }) {
+export function Slots({ slots }: { slots: Slot[] }): VNode {
   return (
     <>
       {slots.map(({ component: Component }, index) => (
@@ -38,7 +40,7 @@ function OpenDump() {
   );
 }
 
-export function Header() {
+export function Header(): VNode {
   return (
     <header class="header">
       <h1>

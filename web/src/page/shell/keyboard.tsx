@@ -1,5 +1,5 @@
 import { signal } from '@preact/signals';
-import { Fragment } from 'preact';
+import { Fragment, type VNode } from 'preact';
 import { useEffect } from 'preact/hooks';
 
 import { extensions, type Shortcut } from '../extension';
@@ -41,7 +41,7 @@ function onKeyDown(event: KeyboardEvent): void {
 }
 
 /** Runs the single-key shortcuts, and lists them on a help sheet. */
-export function Keyboard() {
+export function Keyboard(): VNode | null {
   useEffect(() => {
     addEventListener('keydown', onKeyDown);
     return () => {

@@ -1,4 +1,5 @@
 import { useComputed } from '@preact/signals';
+import type { VNode } from 'preact';
 import { useErrorBoundary } from 'preact/hooks';
 
 import { collect, type Panel, type Region } from '../extension';
@@ -45,7 +46,13 @@ function Tab({ panel, isFront }: { panel: Panel; isFront: boolean }) {
   );
 }
 
-export function Pane({ region, size }: { region: Region; size?: number | undefined }) {
+export function Pane({
+  region,
+  size,
+}: {
+  region: Region;
+  size?: number | undefined;
+}): VNode | null {
   const panels = panelsOf(region);
   const chosen = useComputed(() =>
     view.value.panel?.find((id) => panelsOf(region).some((panel) => panel.id === id)),

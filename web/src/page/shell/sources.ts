@@ -51,24 +51,27 @@ export function openingOfAddress(address: View): Opening | undefined {
   };
 }
 
-/** Opens files as a dump, unless they are all training scripts. */
-export function openFiles(files: PlacedFile[], name = files[0]?.path.split('/')[0]): void {
+function connectFiles(files: PlacedFile[], name: string, closed: AbortSignal) {
   const [first] = files;
-  if (!first) {
-    attempt(Promise.reject(new Error(`${name ?? 'The folder'} is empty: it holds no dump.`)));
-    return;
-  }
-  if (files.every(({ path }) => isScript(path))) {
+  if (!first) return Promise.reject(new Error(`${name} is empty: there is no dump in it.`));
+  return connectWorker(files.length === 1 && first.path === name ? first.file : files, closed);
+}
+
+/** Opens files as a dump, unless they are all training scripts. */
+export function openFiles(
+  files: PlacedFile[],
+  name = files[0]?.path.split('/')[0] ?? 'The folder',
+): void {
+  if (files.length > 0 && files.every(({ path }) => isScript(path))) {
     attempt(addScripts(files));
     return;
   }
-  const source = files.length === 1 && !first.path.includes('/') ? first.file : files;
-  const dump = PICKED_PREFIX + (name ?? first.path);
+  const dump = PICKED_PREFIX + name;
   const opening: Opening = {
     kind: 'dump',
-    name: name ?? first.path,
+    name,
     address: { dump },
-    connect: (closed) => connectWorker(source, closed),
+    connect: (closed) => connectFiles(files, name, closed),
   };
   picked.set(dump, opening);
   void openSession(opening);

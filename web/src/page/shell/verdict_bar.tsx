@@ -1,3 +1,4 @@
+import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 
 import { analysisState, cancelAnalysis, progress, scan, startAnalysis } from '../state/analysis';
@@ -84,7 +85,7 @@ function Skipped() {
   );
 }
 
-export function VerdictBar() {
+export function VerdictBar(): VNode {
   const shown = verdict.value;
   // The element is there even with nothing to say, or screen readers would miss its first sentence.
   return (

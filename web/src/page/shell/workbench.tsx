@@ -1,3 +1,4 @@
+import type { VNode } from 'preact';
 import { useRef, useState } from 'preact/hooks';
 
 import type { Region } from '../extension';
@@ -26,7 +27,7 @@ export function focusRegion(region: Region): void {
   target?.focus();
 }
 
-export function Workbench() {
+export function Workbench(): VNode {
   const element = useRef<HTMLElement>(null);
   const { width, height } = useSize(element);
   const [dragged, setDragged] = useState<Record<string, number>>({});

@@ -77,10 +77,12 @@ export function isAddressOf(what: Opening, { dump, extra }: View): boolean {
 
 /** Closes what is open and opens `next`. The view is kept if the address already names it. */
 export async function openSession(next: Opening): Promise<void> {
+  // An address that names a view but no dump is meant for whatever is opened first.
+  const kept = !opening.peek() && view.peek().dump === undefined ? view.peek() : {};
   batch(() => {
     closeSession();
     opening.value = next;
-    if (!next.pinned && !isAddressOf(next, view.peek())) setView(next.address);
+    if (!next.pinned && !isAddressOf(next, view.peek())) setView({ ...kept, ...next.address });
   });
   closer = new AbortController();
   const { signal } = closer;

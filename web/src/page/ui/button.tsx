@@ -1,4 +1,4 @@
-import type { ComponentChildren } from 'preact';
+import type { ComponentChildren, VNode } from 'preact';
 import { useRef } from 'preact/hooks';
 
 import { attempt, notify } from '../state/notice';
@@ -17,7 +17,7 @@ interface ButtonProps {
   children?: ComponentChildren;
 }
 
-export function Button(props: ButtonProps) {
+export function Button(props: ButtonProps): VNode {
   const { icon, title, children } = props;
   return (
     <button
@@ -43,7 +43,13 @@ interface FileButtonProps extends Omit<ButtonProps, 'onClick'> {
 }
 
 /** A button that opens the file picker. */
-export function FileButton({ onFiles, accept, multiple, folder, ...button }: FileButtonProps) {
+export function FileButton({
+  onFiles,
+  accept,
+  multiple,
+  folder,
+  ...button
+}: FileButtonProps): VNode {
   const input = useRef<HTMLInputElement>(null);
   return (
     <>
@@ -72,7 +78,7 @@ export async function copyText(text: string): Promise<void> {
   notify('Copied');
 }
 
-export function CopyButton({ text, title }: { text: string; title: string }) {
+export function CopyButton({ text, title }: { text: string; title: string }): VNode {
   return (
     <Button
       icon="copy"

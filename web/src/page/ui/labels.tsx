@@ -1,4 +1,4 @@
-import type { ComponentChildren } from 'preact';
+import type { ComponentChildren, VNode } from 'preact';
 
 import type { JsonNumber, Statistics } from '../../api/methods';
 import type { Tone } from '../extension';
@@ -6,7 +6,7 @@ import { select, type Target, type View } from '../state/view';
 import { countText, numberText, shortName } from './text';
 
 /** A rounded number, with all its digits a hover away. */
-export function NumberText({ value }: { value: JsonNumber | null | undefined }) {
+export function NumberText({ value }: { value: JsonNumber | null | undefined }): VNode {
   return (
     <span class="number" title={String(value ?? 'not known')}>
       {numberText(value)}
@@ -14,12 +14,16 @@ export function NumberText({ value }: { value: JsonNumber | null | undefined }) 
   );
 }
 
-export function Badge(props: { tone: Tone | 'hit'; children: ComponentChildren }) {
+export function Badge(props: { tone: Tone | 'hit'; children: ComponentChildren }): VNode {
   return <span class={`badge tone-${props.tone}`}>{props.children}</span>;
 }
 
 /** "8 NaN", "1 -Inf": nothing for a finite tensor. */
-export function NonFiniteBadges({ of }: { of: Pick<Statistics, 'nan' | 'pos_inf' | 'neg_inf'> }) {
+export function NonFiniteBadges({
+  of,
+}: {
+  of: Pick<Statistics, 'nan' | 'pos_inf' | 'neg_inf'>;
+}): VNode {
   return (
     <>
       {!!of.nan && <Badge tone="fault">{countText(of.nan)} NaN</Badge>}
@@ -30,7 +34,7 @@ export function NonFiniteBadges({ of }: { of: Pick<Statistics, 'nan' | 'pos_inf'
 }
 
 /** A node's own name, then as much of the end of its scope as fits. */
-export function NodeName({ name }: { name: string }) {
+export function NodeName({ name }: { name: string }): VNode {
   const own = shortName(name);
   return (
     <span class="node-name" title={name}>
@@ -45,7 +49,7 @@ export function NodeName({ name }: { name: string }) {
 }
 
 /** Selects a node or a tensor. `view` adds to the selection, as in `{ element }`. */
-export function NodeLink(props: { to: Target; view?: View; children?: ComponentChildren }) {
+export function NodeLink(props: { to: Target; view?: View; children?: ComponentChildren }): VNode {
   return (
     <button
       type="button"
@@ -61,11 +65,11 @@ export function NodeLink(props: { to: Target; view?: View; children?: ComponentC
 }
 
 /** Fills a panel that has nothing to show, and says why. */
-export function Empty({ children }: { children: ComponentChildren }) {
+export function Empty({ children }: { children: ComponentChildren }): VNode {
   return <div class="empty">{children}</div>;
 }
 
-export function ErrorText({ children }: { children: ComponentChildren }) {
+export function ErrorText({ children }: { children: ComponentChildren }): VNode | null {
   return children ? (
     <p class="error-text" role="alert">
       {children}

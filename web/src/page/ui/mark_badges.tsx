@@ -1,3 +1,5 @@
+import type { VNode } from 'preact';
+
 import type { Marks } from '../../api/graph';
 import type { Tone } from '../extension';
 import { Badge } from './labels';
@@ -16,7 +18,7 @@ export function markLabels(marks: Marks | undefined): MarkLabel[] {
   return labels;
 }
 
-export function MarkBadges({ marks }: { marks: Marks | undefined }) {
+export function MarkBadges({ marks }: { marks: Marks | undefined }): VNode {
   return (
     <>
       {markLabels(marks).map(({ tone, label }) => (

@@ -1,3 +1,5 @@
+import type { VNode } from 'preact';
+
 interface SelectProps<T> {
   label: string;
   value: T;
@@ -7,7 +9,13 @@ interface SelectProps<T> {
 }
 
 /** A drop-down list whose values keep their type. */
-export function Select<T>({ label, value, options, onChange, class: className }: SelectProps<T>) {
+export function Select<T>({
+  label,
+  value,
+  options,
+  onChange,
+  class: className,
+}: SelectProps<T>): VNode {
   return (
     <select
       class={className}

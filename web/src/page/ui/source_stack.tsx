@@ -1,3 +1,5 @@
+import type { VNode } from 'preact';
+
 import { attempt } from '../state/notice';
 import { addScripts, baseName, scriptLines } from '../state/scripts';
 import { navigate } from '../state/view';
@@ -62,7 +64,7 @@ function Frame({ frame }: { frame: SourceFrame }) {
 }
 
 /** Innermost first, with the code around each line once the script has been dropped on the page. */
-export function SourceStack({ frames }: { frames: readonly SourceFrame[] }) {
+export function SourceStack({ frames }: { frames: readonly SourceFrame[] }): VNode {
   return (
     <ol class="source-stack">
       {frames.map((frame, index) => (
@@ -72,7 +74,7 @@ export function SourceStack({ frames }: { frames: readonly SourceFrame[] }) {
   );
 }
 
-export function ScriptButton() {
+export function ScriptButton(): VNode {
   return (
     <FileButton
       icon="code"

@@ -1,3 +1,5 @@
+import type { VNode } from 'preact';
+
 interface TextFieldProps {
   /** Its name, and its placeholder. */
   label: string;
@@ -8,7 +10,7 @@ interface TextFieldProps {
 }
 
 /** A box to search or filter with, as wide as there is room. */
-export function TextField({ label, onInput, ...input }: TextFieldProps) {
+export function TextField({ label, onInput, ...input }: TextFieldProps): VNode {
   return (
     <input
       {...input}

@@ -1,4 +1,4 @@
-import type { ComponentChildren } from 'preact';
+import type { ComponentChildren, VNode } from 'preact';
 import { useEffect, useId, useRef, useState } from 'preact/hooks';
 
 import { useSize } from './use_size';
@@ -42,7 +42,7 @@ function rowAfterKey(key: string, cursor: number, pageRows: number): number | un
 }
 
 /** Rows of one height, of which only the visible ones exist. It is one stop for the Tab key. */
-export function VirtualList(props: VirtualListProps) {
+export function VirtualList(props: VirtualListProps): VNode {
   const { count, rowHeight = 24, role = 'listbox', header } = props;
   const id = useId();
   const scroller = useRef<HTMLDivElement>(null);

@@ -1,3 +1,5 @@
+import type { VNode } from 'preact';
+
 import { followHit } from '../../state/follow_hit';
 import { attempt } from '../../state/notice';
 import { moment } from '../../state/selection';
@@ -7,7 +9,7 @@ import { Badge } from '../../ui/labels';
 import { slotText } from '../../ui/text';
 
 /** The hits of one node at the step on screen, with what to try about them. */
-export function NodeHits({ node }: { node: string }) {
+export function NodeHits({ node }: { node: string }): VNode | null {
   const params = hasHits.value ? { ...moment.value, focus: node, limit: 1 } : undefined;
   const { data } = useCall('hits', params, watchRevision.value);
   const hits = data?.nodes.find((group) => group.node === node)?.hits;

@@ -1,3 +1,5 @@
+import type { VNode } from 'preact';
+
 import type { Relative } from '../../../api/graph';
 import { scanned } from '../../state/analysis';
 import { selectedNodeQuery } from '../../state/tree';
@@ -29,7 +31,7 @@ function Relatives(props: { side: 'input' | 'output'; all: Relative[]; count: nu
 }
 
 /** Where the selected output comes from and goes to, looking through tuples and loads. */
-export function Relations() {
+export function Relations(): VNode | null {
   const query = selectedNodeQuery.value;
   const slot = view.value.io === 'input' ? 0 : (view.value.slot ?? 0);
   const { data } = useCall('graph.relations', query && { ...query, slot, limit: LISTED }, [

@@ -1,4 +1,4 @@
-import type { ComponentChildren } from 'preact';
+import type { ComponentChildren, VNode } from 'preact';
 
 import type { OutputType } from '../../../api/graph';
 import type { Row } from '../../../api/methods';
@@ -34,7 +34,7 @@ function Figures({ row }: { row: Row }) {
 }
 
 /** One input or output: a link to its values, with its statistics. */
-export function TensorCard({ position, type, row, children }: TensorCardProps) {
+export function TensorCard({ position, type, row, children }: TensorCardProps): VNode {
   const text = `${row?.dtype ?? type.dtype ?? ''} ${shapeText(row?.shape ?? type.shape)}`.trim();
   return (
     <li class="tensor-card" aria-current={isSelected(row ?? undefined) || undefined}>

@@ -1,4 +1,5 @@
 import { useComputed } from '@preact/signals';
+import type { VNode } from 'preact';
 import { useMemo, useRef } from 'preact/hooks';
 
 import type { Mark } from '../../extension';
@@ -127,7 +128,7 @@ function useDrawnArea(): Rect {
 }
 
 /** The boxes and edges near the screen. The selection is drawn on top, and costs no redraw here. */
-export function Drawing({ scene, overlay }: { scene: Scene; overlay: Overlay }) {
+export function Drawing({ scene, overlay }: { scene: Scene; overlay: Overlay }): VNode {
   const area = useDrawnArea();
   const hasText = useComputed(() => camera.transform.value.k >= TEXT_SCALE).value;
   return useMemo(() => {

@@ -1,4 +1,5 @@
 import { useComputed } from '@preact/signals';
+import type { VNode } from 'preact';
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 
 import { resource } from '../../state/resource';
@@ -35,13 +36,13 @@ function wholeOf({ width, height }: Scene): Rect {
 }
 
 export const graphActions = {
-  zoomIn: () => {
+  zoomIn: (): void => {
     camera.zoomBy(ZOOM_STEP);
   },
-  zoomOut: () => {
+  zoomOut: (): void => {
     camera.zoomBy(1 / ZOOM_STEP);
   },
-  fit: () => {
+  fit: (): void => {
     if (layout.value.data) camera.fit(wholeOf(layout.value.data));
   },
 };
@@ -146,7 +147,7 @@ function onKeyDown(event: KeyboardEvent): void {
   camera.panBy(...move);
 }
 
-export function GraphPanel() {
+export function GraphPanel(): VNode {
   const surface = useRef<HTMLDivElement>(null);
   const size = useSize(surface);
   const scene = layout.value.data;

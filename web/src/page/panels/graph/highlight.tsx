@@ -1,3 +1,5 @@
+import type { VNode } from 'preact';
+
 import type { Neighbour } from '../../../api/graph';
 import { details } from '../../state/tree';
 import { curveBetween, pathData } from './geometry';
@@ -39,7 +41,7 @@ function Neighbours({ scene, centre, of, side }: NeighboursProps) {
 }
 
 /** Lights up the selected node, its inputs and its outputs. */
-export function Highlight({ scene }: { scene: Scene }) {
+export function Highlight({ scene }: { scene: Scene }): VNode | null {
   const selected = details.value.data;
   const centre = selected && shownBox(scene, selected);
   if (!centre) return null;

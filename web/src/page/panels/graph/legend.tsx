@@ -1,4 +1,4 @@
-import { Fragment } from 'preact';
+import { Fragment, type VNode } from 'preact';
 
 import { Dialog } from '../../ui/dialog';
 import { Badge } from '../../ui/labels';
@@ -18,7 +18,7 @@ const WIRES = [
   ['graph-highlight output', 'A node that reads the selected one'],
 ] as const;
 
-export function Legend({ onClose }: { onClose: () => void }) {
+export function Legend({ onClose }: { onClose: () => void }): VNode {
   return (
     <Dialog title="Reading the graph" onClose={onClose}>
       <dl class="facts graph-legend">

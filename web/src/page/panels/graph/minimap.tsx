@@ -1,3 +1,4 @@
+import type { VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
 
 import { camera } from './camera';
@@ -22,7 +23,7 @@ function shapes(scene: Scene, overlay: Overlay) {
 }
 
 /** Shown only while some of the graph is off screen. */
-export function Minimap({ scene, overlay }: { scene: Scene; overlay: Overlay }) {
+export function Minimap({ scene, overlay }: { scene: Scene; overlay: Overlay }): VNode | null {
   const drawn = useMemo(() => shapes(scene, overlay), [scene, overlay]);
   const seen = camera.visible(camera.transform.value);
   if (contains(seen, { ...scene, x: 0, y: 0 })) return null;

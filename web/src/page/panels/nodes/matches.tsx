@@ -1,3 +1,5 @@
+import type { VNode } from 'preact';
+
 import type { SearchParams } from '../../../api/graph';
 import { scanned } from '../../state/analysis';
 import { attempt } from '../../state/notice';
@@ -67,7 +69,7 @@ function MatchBar({ total, search }: { total: number; search: SearchParams }) {
   );
 }
 
-export function Matches({ search }: { search: SearchParams }) {
+export function Matches({ search }: { search: SearchParams }): VNode | null {
   const { total, error, row, onScrollTo } = useMatches(search);
   if (error) return <Empty>{error}</Empty>;
   if (!total) return total === 0 ? <Empty>No node matches.</Empty> : null;

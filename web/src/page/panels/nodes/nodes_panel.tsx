@@ -1,4 +1,4 @@
-import type { ComponentChildren } from 'preact';
+import type { ComponentChildren, VNode } from 'preact';
 import { useState } from 'preact/hooks';
 
 import type { Category } from '../../../api/graph';
@@ -93,7 +93,7 @@ function onSearchKey(event: KeyboardEvent): void {
   }
 }
 
-export function NodesPanel() {
+export function NodesPanel(): VNode {
   const [wantsFilters, setWantsFilters] = useState(false);
   const { text, regex, type, source, category, graph, allRanks } = query.value;
   const isFiltered = !!(type || source || category) || graph !== undefined || allRanks;

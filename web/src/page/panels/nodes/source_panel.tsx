@@ -1,3 +1,4 @@
+import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 
 import { net, rank } from '../../state/selection';
@@ -8,7 +9,7 @@ import { plural } from '../../ui/text';
 import { TextField } from '../../ui/text_field';
 import { VirtualList } from '../../ui/virtual_list';
 
-export function SourcePanel() {
+export function SourcePanel(): VNode {
   const [text, setText] = useState('');
   const params = { net: net.value, rank: rank.value, text };
   const { total, error, row, onScrollTo } = usePages(params, async (dump, range, signal) => {

@@ -1,3 +1,4 @@
+import type { VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
 
 import type { ScopeChild } from '../../../api/graph';
@@ -51,7 +52,7 @@ function Row({ row: { item, level, isOpen } }: { row: TreeRow }) {
   );
 }
 
-export function Tree() {
+export function Tree(): VNode | null {
   const { data, error } = scopes.value;
   const rows = useMemo(() => flatten(data), [data]);
   if (error) return <Empty>{error}</Empty>;

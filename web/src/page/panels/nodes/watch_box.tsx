@@ -1,3 +1,5 @@
+import type { VNode } from 'preact';
+
 import type { Marks } from '../../../api/graph';
 import type { NodeEdit } from '../../../api/watch';
 import { attempt } from '../../state/notice';
@@ -27,7 +29,7 @@ export function checkedState(item: Watchable | undefined): string | undefined {
 }
 
 /** A three-state box. Its row carries the state for screen readers, and Space toggles it. */
-export function WatchBox({ item }: { item: Watchable }) {
+export function WatchBox({ item }: { item: Watchable }): VNode | null {
   if (!edited.value) return null;
   return (
     <span

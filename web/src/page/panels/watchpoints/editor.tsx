@@ -1,3 +1,4 @@
+import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 
 import type {
@@ -101,7 +102,7 @@ interface EditorProps {
 }
 
 /** A change to an existing watchpoint takes effect as it is typed. */
-export function Editor({ watchpoint, onClose }: EditorProps) {
+export function Editor({ watchpoint, onClose }: EditorProps): VNode | null {
   const [conditionId, setConditionId] = useState(watchpoint?.condition.id ?? 'tensor_overflow');
   const [texts, setTexts] = useState(watchpoint ? textsOf(watchpoint) : {});
   const [error, setError] = useState<string>();

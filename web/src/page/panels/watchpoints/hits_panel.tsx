@@ -1,4 +1,5 @@
 import { signal } from '@preact/signals';
+import type { VNode } from 'preact';
 
 import type { Filter } from '../../../api/methods';
 import type { HitGroup } from '../../../api/watch';
@@ -99,7 +100,7 @@ function HitRow({ group }: { group: HitGroup }) {
   );
 }
 
-export function HitsPanel() {
+export function HitsPanel(): VNode {
   const { where, unchecked } = hitFilter.value;
   const watchpoint = watchpoints.value.find(({ id }) => id === hitFilter.value.watchpoint)?.id;
   const params = { ...filterOf(where), watchpoint, unchecked };

@@ -1,4 +1,5 @@
 import { effect, signal } from '@preact/signals';
+import type { VNode } from 'preact';
 
 import type { ListedWatchpoint } from '../../../api/watch';
 import type { Engine } from '../../../engine/engine';
@@ -181,7 +182,7 @@ function Entry({ watchpoint }: { watchpoint: ListedWatchpoint }) {
   );
 }
 
-export function WatchpointsPanel() {
+export function WatchpointsPanel(): VNode {
   const isAdding = editing.value === 'new';
   return (
     <>

@@ -1,3 +1,4 @@
+import type { VNode } from 'preact';
 import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
 
 import type { RunInfo } from '../../../api/methods';
@@ -47,7 +48,7 @@ function Cell({ run, hits, width }: { run: RunInfo; hits: number; width: number 
 }
 
 /** The graph runs of this rank: as many as fit, around the current one. */
-export function RunCells() {
+export function RunCells(): VNode {
   const strip = useRef<HTMLDivElement>(null);
   const { width } = useSize(strip);
   const [graph, setGraph] = useState<number | undefined>(undefined);

@@ -1,3 +1,4 @@
+import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 
 import { attempt } from '../../state/notice';
@@ -6,7 +7,7 @@ import { Button } from '../../ui/button';
 import { continueRun, goToStep, jumpToStep, nextStep, previousStep, running } from './stepping';
 
 /** Steps through a dump as through a job. */
-export function RunControls() {
+export function RunControls(): VNode {
   const [count, setCount] = useState(1);
   const atEnd = nextStep.value === undefined;
   return (

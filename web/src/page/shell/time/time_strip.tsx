@@ -1,5 +1,7 @@
 import './time.css';
 
+import type { VNode } from 'preact';
+
 import { firstAnswer } from '../../extension';
 import { net, rank } from '../../state/selection';
 import { info } from '../../state/session';
@@ -8,7 +10,7 @@ import { Select } from '../../ui/select';
 import { RunCells } from './run_cells';
 import { RunControls } from './run_controls';
 
-export function TimeStrip() {
+export function TimeStrip(): VNode | null {
   const { nets = [], ranks = [], steps = [] } = info.value ?? {};
   const OwnControls = firstAnswer((extension) => extension.runControls?.());
   if (!OwnControls && steps.length === 0) return null;

@@ -3,8 +3,8 @@ import { delimiter, join } from 'node:path';
 
 import { chromium } from 'playwright-core';
 
-function findProgram(...names: string[]): string {
-  const folders = (process.env['PATH'] ?? '').split(delimiter);
+function findProgram(...names) {
+  const folders = (process.env.PATH ?? '').split(delimiter);
   const found = names.flatMap((name) => folders.map((dir) => join(dir, name))).find(existsSync);
   if (!found) throw new Error(`The browser tests need ${names.join(' or ')} on PATH.`);
   return found;
