@@ -1,0 +1,170 @@
+// Comparing two runs. web/src/api/compare.ts has the types.
+
+#include <algorithm>
+#include <limits>
+
+#include "core/api/compare/compare_json.h"
+#include "core/api/method.h"
+#include "core/api/report/stored_reply.h"
+
+namespace dumplens::api {
+namespace {
+
+using compare::PairStatus;
+using PairList = std::vector<const compare::TensorPair*>;
+
+// The page asks for many pieces of one comparison, so the session remembers the last.
+struct LastComparison {
+  Json question;
+  compare::Comparison result;
+};
+
+struct Compared {
+  const Dump& reference;
+  const compare::Comparison& result;
+  compare::Tolerance tolerance;
+};
+
+double ToleranceParam(const Params& params, std::string_view key, double fallback) {
+  const double value = params.Get<double>(key).value_or(fallback);
+  if (!(value >= 0)) throw BadParam(fmt::format("`{}` is {}, but must be at least 0", key, value));
+  return value;
+}
+
+Result<compare::Options> CompareOptions(const Params& params) {
+  compare::Options options;
+  options.selection = params.GetSelection();
+  options.reference_step = params.Get<int64_t>("reference_step");
+  options.reference_rank = params.Get<uint32_t>("reference_rank");
+  options.reference_node = params.Get<std::string>("reference_node");
+  options.mapping = DL_TRY(compare::ParseMapping(params.Get<std::string>("mapping").value_or("")));
+  options.tolerance = {ToleranceParam(params, "rtol", options.tolerance.rtol),
+                       ToleranceParam(params, "atol", options.tolerance.atol)};
+  return options;
+}
+
+Result<Compared> EnsureCompared(const Call& call) {
+  Session& reference = *DL_TRY(call.engine.FindSession(call.params.Require<uint32_t>("reference")));
+  DL_TRY(reference.EnsureOpen(call.work));
+  const compare::Options options = DL_TRY(CompareOptions(call.params));
+
+  Json question = Json::array({reference.generation()});
+  for (const char* key : {"reference", "net", "rank", "graph", "step", "node", "io", "input", "slot",
+                          "reference_step", "reference_rank", "reference_node", "mapping", "rtol", "atol"}) {
+    question.push_back(call.params.json().value(key, Json()));
+  }
+  // What a request has kept refers to the reference's dump, which a live job may have replaced.
+  if (call.work.Keep("compare/generation", [&] { return reference.generation(); }) != reference.generation()) {
+    return Fail(Code::kWrongState, "the reference changed during the comparison; ask again");
+  }
+  LastComparison& last = call.session.Derived<LastComparison>();
+  if (last.question != question) {
+    last.result = DL_TRY(compare::Compare(call.dump(), reference.dump(), options, call.work));
+    last.question = std::move(question);
+  }
+  return Compared{reference.dump(), last.result, options.tolerance};
+}
+
+PairStatus MildestStatus(const Params& params) {
+  const std::string name = params.Get<std::string>("status").value_or("unchecked");
+  for (const PairStatus status : {PairStatus::kUnchecked, PairStatus::kIdentical, PairStatus::kRounding,
+                                  PairStatus::kDiffers, PairStatus::kCause}) {
+    if (Name(status) == name) return status;
+  }
+  throw BadParam(fmt::format(
+      "`status` is \"{}\", but must be unchecked, identical, rounding, differs or cause", name));
+}
+
+PairList ChoosePairs(const Dump& dump, const compare::Comparison& comparison,
+                     const Selection& selection, PairStatus mildest) {
+  std::vector<bool> is_selected(dump.tensors().size());
+  for (const TensorId id : SelectTensors(dump, selection)) is_selected[id] = true;
+  PairList chosen;
+  for (const compare::TensorPair& pair : comparison.pairs) {
+    if (is_selected[pair.tensor] && pair.status >= mildest) chosen.push_back(&pair);
+  }
+  return chosen;
+}
+
+PairList ShownPairs(const Call& call, const compare::Comparison& comparison) {
+  const Json everything = Json::object();
+  const Json* show = call.params.Find("show");
+  const Params choice(show != nullptr ? *show : everything);
+  return ChoosePairs(call.dump(), comparison, choice.GetSelection(), MildestStatus(choice));
+}
+
+size_t CompareLimit(const Params& params) {
+  return params.Get<uint32_t>("limit").value_or(std::numeric_limits<uint32_t>::max());
+}
+
+Json PairRowsJson(const Call& call, const Compared& compared, const PairList& pairs) {
+  const ComparisonWriter writer(call.dump(), compared.reference);
+  const size_t limit = CompareLimit(call.params);
+  Json rows = Json::array();
+  for (size_t i = call.params.Get<uint32_t>("offset").value_or(0); i < pairs.size() && rows.size() < limit; ++i) {
+    rows.push_back(writer.Row(*pairs[i]));
+  }
+  return {{"total", pairs.size()}, {"rows", std::move(rows)}};
+}
+
+// Those of the dump itself are added to every reply.
+std::vector<Warning> ComparisonWarnings(const Dump& dump, const Compared& compared) {
+  std::vector<Warning> warnings;
+  if (&compared.reference != &dump) warnings = compared.reference.Warnings();
+  for (const compare::TensorPair& pair : compared.result.pairs) {
+    if (!pair.measured.is_unreadable) continue;
+    warnings.push_back({std::string(dump.PathOf(pair.tensor)), "not compared: " + pair.measured.note});
+  }
+  return warnings;
+}
+
+Result<Json> CompareRuns(const Call& call) {
+  if (call.params.Find("reference") == nullptr) {
+    if (const Json* stored = StoredReply(call.session, "compare")) return *stored;
+  }
+  const Compared compared = DL_TRY(EnsureCompared(call));
+  // A node's name narrows the rows only: the cause of its error may lie elsewhere.
+  Selection shown;
+  if (call.params.Find("reference_node") == nullptr) shown.node = call.params.GetSelection().node;
+  Json reply = PairRowsJson(call, compared,
+                            ChoosePairs(call.dump(), compared.result, shown, PairStatus::kUnchecked));
+  reply.update(ComparisonWriter(call.dump(), compared.reference)
+                   .Overview(compared.result, CompareLimit(call.params)));
+  reply["tolerance"] = {{"rtol", compared.tolerance.rtol}, {"atol", compared.tolerance.atol}};
+
+  reply["warnings"] = WarningsJson(ComparisonWarnings(call.dump(), compared));
+  return reply;
+}
+
+Result<Json> CompareRows(const Call& call) {
+  const Compared compared = DL_TRY(EnsureCompared(call));
+  return PairRowsJson(call, compared, ShownPairs(call, compared.result));
+}
+
+Result<Json> CompareDepth(const Call& call) {
+  const Compared compared = DL_TRY(EnsureCompared(call));
+  const PairList pairs = ShownPairs(call, compared.result);
+  const size_t limit = std::max<size_t>(1, call.params.Require<uint32_t>("limit"));
+  const size_t stride = std::max<size_t>(1, (pairs.size() + limit - 1) / limit);
+  const auto is_milder = [](const compare::TensorPair* a, const compare::TensorPair* b) {
+    return std::pair(a->status, a->measured.error) < std::pair(b->status, b->measured.error);
+  };
+  Json points = Json::array();
+  for (size_t first = 0; first < pairs.size(); first += stride) {
+    const auto group = std::span(pairs).subspan(first, std::min(stride, pairs.size() - first));
+    const auto worst = std::max_element(group.begin(), group.end(), is_milder);
+    Json point = PlaceJson(call.dump(), (*worst)->tensor);
+    point["position"] = first + static_cast<size_t>(worst - group.begin());
+    point["error"] = (*worst)->measured.error;
+    point["status"] = Name((*worst)->status);
+    points.push_back(std::move(point));
+  }
+  return Json{{"total", pairs.size()}, {"points", std::move(points)}};
+}
+
+const Method kCompare("compare", CompareRuns);
+const Method kCompareRows("compare.rows", CompareRows, Method::Kind::kQuiet);
+const Method kCompareDepth("compare.depth", CompareDepth, Method::Kind::kQuiet);
+
+}  // namespace
+}  // namespace dumplens::api

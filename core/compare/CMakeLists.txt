@@ -1,0 +1,1 @@
+dumplens_library(compare USES diagnose inspect LINKS highway)

@@ -1,0 +1,365 @@
+#include "core/compare/blame.h"
+
+#include <algorithm>
+#include <set>
+
+#include "core/compare/detour.h"
+
+namespace dumplens::compare {
+namespace {
+
+using Kind = Suspect::Kind;
+
+// Where the graphs give an operator different fractions, less evidence is needed.
+constexpr double kFractionGainLimit = 3;
+// Where its inputs' error is a guess, more is.
+constexpr double kGuessMargin = 3;
+// A weight saved after the update explains an error only if it is about as large.
+constexpr double kAfterUpdateMargin = 3;
+// Integers have no epsilon, but a gain needs something to divide by.
+constexpr double kLeastError = 1e-16;
+
+bool HasFraction(const OperatorPair* pair) {
+  return pair != nullptr && std::any_of(pair->differences.begin(), pair->differences.end(),
+                                        [](const NodeDifference& d) { return d.is_fraction; });
+}
+
+PairStatus StatusByError(const Measurement& measured) {
+  if (measured.basis == Basis::kNone) return PairStatus::kUnchecked;
+  if (measured.error == 0) return PairStatus::kIdentical;
+  return measured.error <= kGainLimit * measured.epsilon ? PairStatus::kRounding
+                                                         : PairStatus::kDiffers;
+}
+
+// What an operator's inputs account for in one of its outputs.
+struct Explanation {
+  double error = 0;
+  double magnification = 1;
+  std::optional<OddLeaf> leaf;  // The odd leaf that accounts for the rest, if one does.
+};
+
+// Goes through the steps and nodes in execution order.
+class BlameWalk {
+ public:
+  explicit BlameWalk(Plan& plan) : plan_(plan), side_(plan.side), ledger_(plan) {}
+
+  Blame Run() && {
+    std::set<size_t> started;
+    for (const RunPair& run : plan_.runs) {
+      run_ = &run;
+      programs_ = &plan_.programs[run.programs];
+      is_first_run_ = started.insert(run.programs).second;
+      ledger_.StartRun(run, is_first_run_);
+      VisitNodes();
+    }
+    if (!blame_.cause) blame_.cause = last_resort_;
+    const double steps = static_cast<double>(plan_.runs.front().step);
+    if (ledger_.drift() > kGainLimit * widest_epsilon_ * steps) blame_.earlier_drift = ledger_.drift();
+    return std::move(blame_);
+  }
+
+ private:
+  const Measurement& measured(PairId pair) const { return plan_.pairs[pair].measured; }
+
+  void VisitNodes() {
+    const Program& program = programs_->matching.program();
+    const auto is_batch = [&](DumpNodeId node) {
+      return !programs_->has_edges && !side_.flow().IsState(node);
+    };
+    for (DumpNodeId node = program.first_node; node < program.end_node; ++node) {
+      if (side_.node(node).kind == graph::NodeKind::kParameter && is_batch(node)) VisitParameter(node);
+    }
+    for (DumpNodeId node = program.first_node; node < program.end_node; ++node) {
+      if (side_.IsOperator(node)) {
+        VisitOperator(node);
+      } else if (!side_.IsConstant(node) && !is_batch(node)) {
+        VisitParameter(node);
+      }
+    }
+  }
+
+  const Conditioning& ConditioningOfNode(DumpNodeId node) {
+    const auto [entry, is_new] = conditionings_.try_emplace(side_.node(node).type);
+    if (is_new) entry->second = ConditioningOf(side_.node(node).type);
+    return entry->second;
+  }
+
+  Explanation Explain(const Conditioning& conditioning, const std::vector<Inflow>& inflows,
+                      const Measurement& output, double epsilon) {
+    epsilon = std::max({epsilon, output.epsilon, kLeastError});
+    widest_epsilon_ = std::max(widest_epsilon_, epsilon);
+    std::vector<InputSize> sizes;
+    sizes.reserve(inflows.size());
+    for (const Inflow& inflow : inflows) sizes.push_back(inflow.size);
+
+    Explanation explanation{epsilon, 1, std::nullopt};
+    for (size_t i = 0; i < inflows.size(); ++i) {
+      const double factor = Magnification(conditioning, sizes, i, output);
+      explanation.magnification = std::max(explanation.magnification, factor);
+      explanation.error = std::max(explanation.error, factor * std::max(inflows[i].error, epsilon));
+      const std::optional<OddLeaf>& leaf = inflows[i].leaf;
+      if (!leaf || (explanation.leaf && !explanation.leaf->is_after_update)) continue;
+      const Measurement& odd = measured(leaf->pair);
+      const double margin = leaf->is_after_update ? kAfterUpdateMargin : kGainLimit * kGainLimit;
+      const bool is_enough = output.non_finite_differs && !leaf->is_after_update
+                                 ? odd.error > 0
+                                 : margin * factor * odd.error >= output.error;
+      if (is_enough && !(leaf->is_after_update && output.non_finite_differs && !odd.non_finite_differs)) {
+        explanation.leaf = leaf;
+      }
+    }
+    return explanation;
+  }
+
+  // After the first step an operator has been seen to agree on closer inputs, and the runs have
+  // drifted apart in ways that one number per tensor describes less well.
+  double GainLimit(const Inflow& inherited) const {
+    return kGainLimit * (is_first_run_ ? 1 : kGainLimit) * (inherited.is_guess ? kGuessMargin : 1);
+  }
+
+  // Sets the pair's gain, and its status if the error is explained.
+  bool AddsError(PairId id, const Explanation& explanation, const Inflow& inherited, bool jumps,
+                 double limit) {
+    TensorPair& pair = plan_.pairs[id];
+    const Measurement& output = pair.measured;
+    pair.gain = output.error / explanation.error;
+    const bool is_new_kind = output.sizes_differ ? inherited.error < kTotalError
+                                                 : output.non_finite_differs && !inherited.non_finite_differs;
+    const bool may_jump = (jumps || inherited.detour) && !explanation.leaf;
+    if (is_new_kind || (*pair.gain > limit && !(may_jump && LooksLikeJumps(output, inherited.error)))) {
+      return true;
+    }
+    MarkExplained(id);
+    return false;
+  }
+
+  void MarkExplained(PairId id) {
+    PairStatus& status = plan_.pairs[id].status;
+    if (!blame_.cause && status == PairStatus::kDiffers) status = PairStatus::kRounding;
+  }
+
+  // Gives true if the suspect turned out to start a detour.
+  bool Accuse(const Suspect& suspect, bool graphs_differ) {
+    if (blame_.cause) return false;
+    // Between equal operators nothing excuses an error, even if it does not last.
+    const auto carriers = graphs_differ ? FindDetour(plan_, ledger_, suspect) : std::nullopt;
+    if (!carriers) {
+      blame_.cause = suspect;
+      return false;
+    }
+    for (const DumpNodeId node : *carriers) detour_starts_.emplace(node, carriers->front());
+    if (!carriers->empty()) blame_.detours.push_back(suspect);
+    return true;
+  }
+
+  Suspect LeafSuspect(PairId leaf, Suspect at_reader) const {
+    const Dump& dump = side_.dump();
+    const TensorRecord& record = dump.tensors()[plan_.pairs[leaf].tensor];
+    const bool is_constant = side_.IsConstant(record.node) ||
+                             (record.io == Io::kInput && !programs_->OperatorOf(record.node)->differences.empty());
+    if (is_constant) return at_reader;
+    at_reader.kind = side_.flow().IsState(record.node) ? Kind::kWeight : Kind::kInput;
+    at_reader.pair = leaf;
+    return at_reader;
+  }
+
+  // Compares what unmatched operators hand to `reader`, and lets that stand for their error.
+  void CrossBridges(DumpNodeId reader, std::vector<Inflow>& inflows) {
+    const auto& bridges = run_->bridges;
+    for (auto at = bridges.lower_bound({reader, 0}); at != bridges.end() && at->first.first == reader; ++at) {
+      const PairId bridge = at->second;
+      const Measurement& made = measured(bridge);
+      if (made.basis == Basis::kNone || idle_bridges_.contains(at->first)) continue;
+      Inflow& inflow = inflows[at->first.second];
+      const DumpNodeId producer = side_.dump().tensors()[plan_.pairs[bridge].tensor].node;
+      Conditioning conditioning = ConditioningOfNode(producer);
+      conditioning.adds = false;
+      conditioning.sums = true;
+      const Explanation explanation =
+          Explain(conditioning, {inflow}, made, programs_->OperatorOf(reader)->epsilon);
+      if (!AddsError(bridge, explanation, inflow, conditioning.jumps, GainLimit(inflow))) {
+        inflow.error = std::max(inflow.error, made.error);
+        inflow.size = {made.rms, made.count};
+        continue;
+      }
+      Suspect suspect{Kind::kStructure, bridge, run_, reader, explanation.error};
+      if (FindDetour(plan_, ledger_, suspect)) idle_bridges_.insert(at->first);
+      if (explanation.leaf && !idle_bridges_.contains(at->first) && !explanation.leaf->is_after_update) {
+        suspect = LeafSuspect(explanation.leaf->pair, suspect);
+      }
+      Accuse(suspect, idle_bridges_.contains(at->first));
+      if (detour_starts_.contains(reader)) return;
+    }
+  }
+
+  Suspect OperatorSuspect(DumpNodeId node, PairId output, const Explanation& explanation,
+                          const Inflow& inherited) {
+    Suspect suspect{Kind::kOperator, output, run_, node, explanation.error};
+    const OperatorPair* pair = programs_->OperatorOf(node);
+    const auto& leaf = explanation.leaf;
+    if (leaf && !(leaf->is_after_update && HasFraction(pair))) return LeafSuspect(leaf->pair, suspect);
+    if (!pair->differences.empty() && !inherited.detour) return suspect;
+    if (side_.flow().traits(node).is_data_source) suspect.kind = Kind::kInput;
+    if (ConditioningOfNode(node).is_random) suspect.kind = Kind::kRandom;
+    // What was a detour in earlier steps now has an effect.
+    if (const auto start = inherited.detour ? ledger_.OutputOf(*inherited.detour) : std::nullopt) {
+      suspect.pair = *start;
+      suspect.reader = inherited.detour;
+    }
+    return suspect;
+  }
+
+  void JudgeOutput(DumpNodeId node, PairId output, const std::vector<Inflow>& inflows) {
+    const OperatorPair* pair = programs_->OperatorOf(node);
+    const Inflow inherited = Merge(inflows);
+    const Conditioning& conditioning = ConditioningOfNode(node);
+    const Explanation explanation = Explain(conditioning, inflows, measured(output), pair->epsilon);
+    const bool has_fraction = HasFraction(pair);
+    const double limit = has_fraction ? kFractionGainLimit : GainLimit(inherited);
+    if (AddsError(output, explanation, inherited, conditioning.jumps && !has_fraction, limit)) {
+      const bool graphs_differ = !pair->differences.empty() || explanation.leaf;
+      if (Accuse(OperatorSuspect(node, output, explanation, inherited), graphs_differ)) return;
+    } else if (has_fraction && !last_resort_ &&
+               (measured(output).error > 0 || measured(output).basis == Basis::kStatistics)) {
+      last_resort_ = {Kind::kSetting, output, run_, node, explanation.error};
+    }
+    ledger_.Record(output, inherited, explanation.magnification);
+  }
+
+  // An input file should show no more than its producer's output or its reader's did.
+  void JudgeInputs(DumpNodeId node, const std::vector<PairId>& inputs,
+                   const std::vector<Inflow>& inflows) {
+    const auto output = ledger_.OutputOf(node);
+    double seen = std::max(ledger_.Background().error, output ? measured(*output).error : 0);
+    for (const Inflow& inflow : inflows) seen = std::max(seen, inflow.error);
+    const diagnose::Traits& traits = side_.flow().traits(node);
+    const bool is_excused = !programs_->OperatorOf(node)->differences.empty() || traits.is_collective ||
+                            traits.written_operands != 0 || traits.is_lookup || Merge(inflows).detour;
+    for (const PairId input : inputs) {
+      const Measurement& m = measured(input);
+      const bool is_negligible = output && m.shape.size() == 1 && m.rms * m.error <= seen * measured(*output).rms;
+      if (is_negligible || m.error <= kGainLimit * kGainLimit * std::max(seen, m.epsilon)) {
+        MarkExplained(input);
+      } else if (!is_excused && !last_resort_ && !garbage_errors_.contains(m.error)) {
+        last_resort_ = {Kind::kInput, input, run_, node, seen};
+      }
+    }
+  }
+
+  void VisitOperator(DumpNodeId node) {
+    const Dump& dump = side_.dump();
+    std::vector<PairId> inputs, outputs;
+    const auto [first, end] = dump.TensorsOf(node, run_->step);
+    for (TensorId id = first; id < end && programs_->OperatorOf(node) != nullptr; ++id) {
+      if (const auto pair = ledger_.Measured(id)) {
+        (dump.tensors()[id].io == Io::kInput ? inputs : outputs).push_back(*pair);
+      }
+    }
+    std::vector<Inflow> inflows = ledger_.InflowsOf(node);
+    if (side_.flow().traits(node).is_uninitialised) {
+      for (const PairId output : outputs) garbage_errors_.insert(measured(output).error);
+      ledger_.PassOn(node, {});
+      return;
+    }
+    if (!detour_starts_.contains(node)) CrossBridges(node, inflows);
+    for (const PairId output : outputs) {
+      if (!detour_starts_.contains(node)) JudgeOutput(node, output, inflows);
+    }
+    const auto detour = detour_starts_.find(node);
+    if (detour == detour_starts_.end() && !inputs.empty()) JudgeInputs(node, inputs, inflows);
+    if (detour == detour_starts_.end() && !outputs.empty()) return;
+
+    Inflow passed = Merge(inflows);
+    if (detour != detour_starts_.end()) {
+      passed.leaf.reset();
+      passed.detour = detour->second;
+    }
+    ledger_.PassOn(node, passed);
+  }
+
+  // A schedule matters only through what is looked up in it, a loss scale through its detour.
+  bool MattersOnlyThroughReaders(DumpNodeId parameter) const {
+    const std::vector<DumpNodeId>& readers = side_.Readers(parameter);
+    return !readers.empty() && std::all_of(readers.begin(), readers.end(), [&](DumpNodeId reader) {
+      return side_.flow().traits(reader).is_lookup || detour_starts_.contains(reader) ||
+             programs_->OperatorOf(reader) == nullptr;
+    });
+  }
+
+  // Parameters are saved at the end of the step, so they are outputs of whatever writes them.
+  void VisitParameter(DumpNodeId node) {
+    const auto saved = programs_->matching.ReferenceOf(node) ? ledger_.OutputOf(node) : std::nullopt;
+    const diagnose::Dataflow& flow = side_.flow();
+    if (!saved || (!flow.IsWritten(node) && MattersOnlyThroughReaders(node))) return;
+
+    const auto writer = programs_->has_edges ? flow.WriterOf(node) : std::nullopt;
+    std::vector<Inflow> inflows = writer ? ledger_.InflowsOf(*writer) : std::vector<Inflow>();
+    const bool is_trained_unseen = !writer && (flow.IsWritten(node) || (!programs_->has_edges && flow.IsState(node)));
+    if (is_trained_unseen) inflows.push_back(ledger_.Background());
+    if (writer) CrossBridges(*writer, inflows);
+    if (flow.IsState(node)) {
+      inflows.emplace_back().error = ledger_.PreviousError(*saved).value_or(
+          std::min(measured(*saved).error, ledger_.weight_allowance()));
+    }
+    for (Inflow& inflow : inflows) inflow.size = {};
+
+    const OperatorPair* pair = writer ? programs_->OperatorOf(*writer) : nullptr;
+    Inflow inherited = Merge(inflows);
+    const Explanation explanation = Explain({}, inflows, measured(*saved), pair ? pair->epsilon : 0);
+    const bool jumps = is_trained_unseen || (writer && ConditioningOfNode(*writer).jumps && !HasFraction(pair));
+    // Without edges, a weight that only follows a noise gradient cannot be told from a wrong one.
+    const bool is_unknowable = is_trained_unseen && measured(*saved).shape.size() < 2 && inherited.error > 0 &&
+                               !measured(*saved).non_finite_differs;
+    if (is_unknowable) return MarkExplained(*saved);
+    if (!AddsError(*saved, explanation, inherited, jumps, GainLimit(inherited))) {
+      if (measured(*saved).shape.size() > 1) ledger_.Record(*saved, {});
+      return;
+    }
+    Suspect suspect{flow.IsState(node) ? Kind::kWeight : Kind::kInput, *saved, run_, writer, explanation.error};
+    const bool is_written = flow.IsWritten(node) || plan_.reference.flow().IsWritten(*programs_->matching.ReferenceOf(node));
+    if (is_written) suspect.kind = Kind::kUpdate;
+    Accuse(explanation.leaf && pair ? LeafSuspect(explanation.leaf->pair, suspect) : suspect, false);
+  }
+
+  Plan& plan_;
+  const Side& side_;
+  ErrorLedger ledger_;
+  Blame blame_;
+  // A difference without a visible effect; it is the cause if nothing else is.
+  std::optional<Suspect> last_resort_;
+
+  const RunPair* run_ = nullptr;
+  const ProgramPair* programs_ = nullptr;
+  bool is_first_run_ = true;
+  double widest_epsilon_ = 0;
+
+  std::unordered_map<std::string_view, Conditioning> conditionings_;
+  std::unordered_map<DumpNodeId, DumpNodeId> detour_starts_;  // For each node on a detour.
+  std::set<std::pair<DumpNodeId, size_t>> idle_bridges_;      // They differ, to no effect.
+  std::set<double> garbage_errors_;  // Of uninitialised tensors; they show where those are read.
+};
+
+Blame BlameLoneTensors(const Plan& plan) {
+  Blame blame;
+  for (PairId id = 0; id < plan.pairs.size(); ++id) {
+    const TensorPair& pair = plan.pairs[id];
+    if (pair.status != PairStatus::kDiffers) continue;
+    if (!blame.cause || pair.measured.error > plan.pairs[blame.cause->pair].measured.error) {
+      blame.cause = {Kind::kLoneTensor, id, nullptr, std::nullopt, pair.measured.epsilon};
+    }
+  }
+  return blame;
+}
+
+}  // namespace
+
+Blame AssignBlame(Plan& plan) {
+  for (TensorPair& pair : plan.pairs) pair.status = StatusByError(pair.measured);
+  const bool is_execution =
+      !plan.runs.empty() && plan.side.dump().is_execution() && plan.reference.dump().is_execution();
+  Blame blame = is_execution ? BlameWalk(plan).Run() : BlameLoneTensors(plan);
+  if (blame.cause) plan.pairs[blame.cause->pair].status = PairStatus::kCause;
+  return blame;
+}
+
+}  // namespace dumplens::compare

@@ -1,0 +1,182 @@
+#include "core/compare/compare.h"
+
+#include <algorithm>
+#include <array>
+
+#include "core/base/text.h"
+#include "core/compare/findings.h"
+
+namespace dumplens::compare {
+namespace {
+
+using Extent = Coverage::Extent;
+
+constexpr size_t kMaxDetourNotes = 10;
+
+struct Tally {
+  size_t by_values = 0, by_statistics = 0, unreadable = 0;
+  size_t rounding = 0, differing = 0;
+  size_t matched = 0, unmatched = 0, reference_unmatched = 0;  // Nodes, without casts and constants.
+
+  size_t compared() const { return by_values + by_statistics; }
+};
+
+void ListNodes(const Plan& plan, Comparison& comparison, Tally& tally) {
+  const auto counts = [](const Side& side, DumpNodeId node) {
+    return !side.IsCast(node) && !side.IsConstant(node) ? 1 : 0;
+  };
+  for (const ProgramPair& programs : plan.programs) {
+    const Matching& matching = programs.matching;
+    for (DumpNodeId node = matching.program().first_node; node < matching.program().end_node; ++node) {
+      const auto other = matching.ReferenceOf(node);
+      (other ? tally.matched : tally.unmatched) += counts(plan.side, node);
+      if (!other) {
+        comparison.unmatched.push_back(node);
+        continue;
+      }
+      ++comparison.matched_nodes;
+      if (const OperatorPair* pair = programs.OperatorOf(node)) {
+        for (const auto& difference : pair->differences) {
+          comparison.differences.push_back({node, *other, difference});
+        }
+      }
+    }
+    const Program& reference = matching.reference_program();
+    for (DumpNodeId node = reference.first_node; node < reference.end_node; ++node) {
+      if (matching.NodeOf(node)) continue;
+      comparison.reference_unmatched.push_back(node);
+      tally.reference_unmatched += counts(plan.reference, node);
+    }
+  }
+}
+
+void CountPairs(const Plan& plan, Tally& tally) {
+  for (const TensorPair& pair : plan.pairs) {
+    const Measurement& measured = pair.measured;
+    tally.by_values += measured.basis == Basis::kValues ? 1 : 0;
+    tally.by_statistics += measured.basis == Basis::kStatistics ? 1 : 0;
+    tally.unreadable += measured.is_unreadable ? 1 : 0;
+    tally.differing += pair.status >= PairStatus::kDiffers ? 1 : 0;
+    tally.rounding += pair.status == PairStatus::kRounding ? 1 : 0;
+  }
+}
+
+std::vector<Coverage> ListChecks(const Plan& plan, const Tally& tally) {
+  const auto extent = [](bool has_any, bool has_all) {
+    return !has_any ? Extent::kSkipped : has_all ? Extent::kRan : Extent::kPartial;
+  };
+  std::vector<Coverage> checks = {
+      {"values", extent(tally.by_values > 0, tally.by_values == plan.pairs.size()),
+       fmt::format("Of {}, {} were compared by values, {} by statistics only, and {} could not be read.",
+                   Counted(plan.pairs.size(), "tensor pair"), tally.by_values, tally.by_statistics,
+                   tally.unreadable)}};
+  if (plan.programs.empty()) return checks;
+
+  const bool all_edges = std::all_of(plan.programs.begin(), plan.programs.end(),
+                                     [](const ProgramPair& programs) { return programs.has_edges; });
+  checks.push_back({"matching", extent(tally.matched > 0, tally.unmatched + tally.reference_unmatched == 0),
+                    fmt::format("{} matched; apart from casts and constants, {} here and {} in the reference did not.",
+                                Counted(tally.matched, "node"), tally.unmatched, tally.reference_unmatched)});
+  checks.push_back({"graphs", all_edges ? Extent::kRan : Extent::kSkipped,
+                    all_edges ? "Data edges, attributes and constants were compared."
+                              : "A graph is missing, so nodes were matched by name and order, and no attribute was compared."});
+  checks.push_back({"steps", extent(true, plan.unpaired_runs == 0),
+                    fmt::format("{} compared; {} are in only one of the dumps.",
+                                Counted(plan.runs.size(), "graph run"), plan.unpaired_runs)});
+  return checks;
+}
+
+// Why the absence of a cause proves nothing, or no text.
+std::string Doubt(const Plan& plan, const Tally& tally) {
+  if (plan.pairs.empty() && plan.runs.empty()) {
+    return "The dumps have no step and rank in common; name the two steps or ranks to compare.";
+  }
+  if (tally.compared() == 0) {
+    return "No tensor could be compared with one of the reference; a mapping file can pair nodes whose names differ.";
+  }
+  if (tally.unreadable > 0) {
+    return fmt::format("No operator adds error, but {} could not be read.", Counted(tally.unreadable, "tensor pair"));
+  }
+  // Between matched operators an unmatched one is judged by what it makes; a lone tensor is not.
+  const size_t unjudged = plan.side.dump().is_execution() && plan.reference.dump().is_execution()
+                              ? std::min(tally.unmatched, tally.reference_unmatched) / std::max<size_t>(tally.matched, 1)
+                              : std::min(tally.unmatched, tally.reference_unmatched);
+  if (unjudged == 0) return "";
+  return fmt::format("The {} that matched agree, but {} here and {} in the reference found no counterpart.",
+                     Counted(tally.matched, "node"), tally.unmatched, tally.reference_unmatched);
+}
+
+void Conclude(const Plan& plan, const Tally& tally, Comparison& comparison) {
+  const auto& findings = comparison.findings;
+  if (!findings.empty() && findings.front().finding.severity != diagnose::Severity::kNote) {
+    const diagnose::Finding& first = findings.front().finding;
+    comparison.verdict = first.severity == diagnose::Severity::kFault ? Verdict::kFault : Verdict::kInconclusive;
+    comparison.summary = first.summary;
+    return;
+  }
+  comparison.summary = Doubt(plan, tally);
+  if (!comparison.summary.empty()) return;
+
+  std::string caveat;
+  if (tally.by_statistics > 0) caveat = ", as far as statistics can tell";
+  if (const size_t left = tally.unmatched + tally.reference_unmatched; left > 0) {
+    caveat += fmt::format("; {} had no counterpart", Counted(left, "node"));
+  }
+  const std::string pairs = Counted(tally.compared(), "tensor pair");
+  if (tally.rounding + tally.differing == 0) {
+    comparison.verdict = Verdict::kIdentical;
+    comparison.summary = fmt::format("Identical: no difference in {}{}.", pairs, caveat);
+  } else {
+    comparison.verdict = Verdict::kRoundingOnly;
+    comparison.summary = fmt::format("Rounding only: nothing in {} adds more error than its inputs and its type explain{}.",
+                                     pairs, caveat);
+  }
+}
+
+}  // namespace
+
+std::string_view Name(Verdict verdict) {
+  constexpr std::array<std::string_view, 4> kNames = {"identical", "rounding_only", "fault", "inconclusive"};
+  return kNames.at(static_cast<size_t>(verdict));
+}
+
+std::string_view Name(PairStatus status) {
+  constexpr std::array<std::string_view, 5> kNames = {"unchecked", "identical", "rounding", "differs", "cause"};
+  return kNames.at(static_cast<size_t>(status));
+}
+
+std::string_view Name(Basis basis) {
+  constexpr std::array<std::string_view, 3> kNames = {"none", "statistics", "values"};
+  return kNames.at(static_cast<size_t>(basis));
+}
+
+Result<Comparison> Compare(Dump& dump, Dump& reference, const Options& options, Work& work) {
+  Result<std::unique_ptr<Plan>>& kept =
+      work.Keep("compare/plan", [&] { return MakePlan(dump, reference, options); });
+  if (!kept) return Fail(kept.error());
+  Plan& plan = **kept;
+  MeasurePairs(dump, reference, plan.pairs, options.tolerance, work);
+  const Blame& blame = work.Keep("compare/blame", [&] { return AssignBlame(plan); });
+
+  Comparison comparison;
+  if (blame.cause) {
+    comparison.findings.push_back(DescribeCause(plan, *blame.cause, work));
+  } else if (blame.earlier_drift) {
+    comparison.findings.push_back(DescribeEarlierDrift(plan, *blame.earlier_drift));
+  }
+  for (size_t i = 0; i < std::min(blame.detours.size(), kMaxDetourNotes); ++i) {
+    comparison.findings.push_back(DescribeDetour(plan, blame.detours[i]));
+  }
+  Tally tally;
+  ListNodes(plan, comparison, tally);
+  CountPairs(plan, tally);
+  comparison.checks = ListChecks(plan, tally);
+  Conclude(plan, tally, comparison);
+
+  comparison.pairs = plan.pairs;
+  std::stable_sort(comparison.pairs.begin(), comparison.pairs.end(),
+                   [](const TensorPair& a, const TensorPair& b) { return a.tensor < b.tensor; });
+  return comparison;
+}
+
+}  // namespace dumplens::compare

@@ -1,0 +1,89 @@
+#include "core/compare/detour.h"
+
+#include <algorithm>
+#include <map>
+
+namespace dumplens::compare {
+namespace {
+
+// An error has ended where one operator divides it by this much; dilution is slower.
+constexpr double kAbruptDrop = 30;
+
+class DetourSearch {
+ public:
+  DetourSearch(const Plan& plan, const ErrorLedger& ledger, const Suspect& suspect)
+      : plan_(plan),
+        ledger_(ledger),
+        run_(*suspect.run),
+        programs_(plan.programs[suspect.run->programs]),
+        rounding_(suspect.explained_error) {}
+
+  // `node` is given `error`, or has made it.
+  std::optional<std::vector<DumpNodeId>> From(DumpNodeId node, double error) {
+    const diagnose::Dataflow& flow = plan_.side.flow();
+    std::vector<DumpNodeId> carriers;
+    for (waiting_[node] = error; !waiting_.empty(); waiting_.erase(waiting_.begin())) {
+      const auto [next, incoming] = *waiting_.begin();
+      if (flow.traits(next).is_optimizer) return std::nullopt;
+      const std::optional<double> outgoing = ErrorLeftAfter(next, incoming);
+      if (!outgoing) continue;
+      if (flow.Consumers(next).empty() && programs_.matching.ReferenceOf(next)) return std::nullopt;
+      carriers.push_back(next);
+      for (const DumpNodeId consumer : flow.Consumers(next)) {
+        if (consumer <= next || IsBridgedCleanly(next, consumer, *outgoing)) continue;
+        waiting_[consumer] = std::max(waiting_[consumer], *outgoing);
+      }
+    }
+    return carriers;
+  }
+
+ private:
+  bool HasEnded(PairId pair, double incoming) const {
+    const Measurement& m = plan_.pairs[pair].measured;
+    return m.error <= incoming / kAbruptDrop &&
+           m.error <= kGainLimit * kGainLimit * std::max(rounding_, m.epsilon);
+  }
+
+  // None if the node agrees with the reference again.
+  std::optional<double> ErrorLeftAfter(DumpNodeId node, double incoming) const {
+    const auto output = programs_.matching.ReferenceOf(node) ? ledger_.OutputOf(node) : std::nullopt;
+    if (!output) return incoming;
+    if (HasEnded(*output, incoming)) return std::nullopt;
+    return plan_.pairs[*output].measured.error;
+  }
+
+  // Whether the reference gives `consumer` the same values, from some other producer.
+  bool IsBridgedCleanly(DumpNodeId producer, DumpNodeId consumer, double error) const {
+    const auto operands = plan_.side.flow().Operands(consumer);
+    for (size_t position = 0; position < operands.size(); ++position) {
+      if (operands[position].node != producer) continue;
+      const auto bridge = run_.bridges.find({consumer, position});
+      return bridge != run_.bridges.end() && HasEnded(bridge->second, error);
+    }
+    return false;
+  }
+
+  const Plan& plan_;
+  const ErrorLedger& ledger_;
+  const RunPair& run_;
+  const ProgramPair& programs_;
+  double rounding_;
+  std::map<DumpNodeId, double> waiting_;  // In execution order, with the error that reaches them.
+};
+
+}  // namespace
+
+std::optional<std::vector<DumpNodeId>> FindDetour(const Plan& plan, const ErrorLedger& ledger,
+                                                  const Suspect& suspect) {
+  if (!suspect.reader || !plan.programs[suspect.run->programs].has_edges) return std::nullopt;
+  const auto output = ledger.OutputOf(*suspect.reader);
+  const bool starts_at_output = suspect.kind != Suspect::Kind::kStructure;
+  if (starts_at_output && !output) return std::nullopt;
+  const double error = plan.pairs[starts_at_output ? *output : suspect.pair].measured.error;
+  auto carriers = DetourSearch(plan, ledger, suspect).From(*suspect.reader, error);
+  // Then the error is in a later output, whose way is not followed.
+  if (starts_at_output && carriers && carriers->empty()) return std::nullopt;
+  return carriers;
+}
+
+}  // namespace dumplens::compare

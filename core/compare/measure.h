@@ -1,0 +1,50 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "core/base/work.h"
+#include "core/compare/error_meter.h"
+#include "core/dump/dump.h"
+
+namespace dumplens::compare {
+
+// The error of tensors that have nothing in common: no difference is longer than both together.
+inline constexpr double kTotalError = 2;
+
+enum class Basis : uint8_t { kNone, kStatistics, kValues };
+
+// How a tensor differs from its counterpart in the reference.
+struct Measurement {
+  Basis basis = Basis::kNone;
+  DType dtype = DType::kUnknown, reference_dtype = DType::kUnknown;
+  Shape shape, reference_shape;
+  std::optional<ValueErrors> values;  // None also if the sizes differ.
+  bool is_transposed = false;         // The reference was read with its two axes swapped.
+  bool is_unreadable = false;
+  std::string note;
+
+  // What blame rests on, whatever the basis.
+  double error = 0;    // The norm of the difference over the larger of the two norms.
+  double epsilon = 0;  // Of the narrower type, or of the digits that statistics keep.
+  double rms = 0;      // The typical magnitude of an element.
+  uint64_t count = 0;
+  bool sizes_differ = false;
+  bool non_finite_differs = false;
+};
+
+enum class PairStatus : uint8_t { kUnchecked, kIdentical, kRounding, kDiffers, kCause };
+
+struct TensorPair {
+  TensorId tensor = 0, reference = 0;
+  Measurement measured = {};
+  PairStatus status = PairStatus::kUnchecked;
+  std::optional<double> gain = std::nullopt;
+};
+
+// Fills in `measured`, reading each pair once, on the work's threads. It may suspend, and goes on
+// where it stopped if `pairs` is kept.
+void MeasurePairs(Dump& dump, Dump& reference, std::span<TensorPair> pairs,
+                  const Tolerance& tolerance, Work& work);
+
+}  // namespace dumplens::compare
