@@ -54,7 +54,8 @@ class BlameWalk {
     }
     if (!blame_.cause) blame_.cause = last_resort_;
     const double steps = static_cast<double>(plan_.runs.front().step);
-    if (ledger_.drift() > kGainLimit * widest_epsilon_ * steps) blame_.earlier_drift = ledger_.drift();
+    if (ledger_.drift() > kGainLimit * widest_epsilon_ * steps)
+      blame_.earlier_drift = ledger_.drift();
     return std::move(blame_);
   }
 
@@ -67,7 +68,8 @@ class BlameWalk {
       return !programs_->has_edges && !side_.flow().IsState(node);
     };
     for (DumpNodeId node = program.first_node; node < program.end_node; ++node) {
-      if (side_.node(node).kind == graph::NodeKind::kParameter && is_batch(node)) VisitParameter(node);
+      if (side_.node(node).kind == graph::NodeKind::kParameter && is_batch(node))
+        VisitParameter(node);
     }
     for (DumpNodeId node = program.first_node; node < program.end_node; ++node) {
       if (side_.IsOperator(node)) {
@@ -104,7 +106,8 @@ class BlameWalk {
       const bool is_enough = output.non_finite_differs && !leaf->is_after_update
                                  ? odd.error > 0
                                  : margin * factor * odd.error >= output.error;
-      if (is_enough && !(leaf->is_after_update && output.non_finite_differs && !odd.non_finite_differs)) {
+      if (is_enough &&
+          !(leaf->is_after_update && output.non_finite_differs && !odd.non_finite_differs)) {
         explanation.leaf = leaf;
       }
     }
@@ -123,10 +126,12 @@ class BlameWalk {
     TensorPair& pair = plan_.pairs[id];
     const Measurement& output = pair.measured;
     pair.gain = output.error / explanation.error;
-    const bool is_new_kind = output.sizes_differ ? inherited.error < kTotalError
-                                                 : output.non_finite_differs && !inherited.non_finite_differs;
+    const bool is_new_kind = output.sizes_differ
+                                 ? inherited.error < kTotalError
+                                 : output.non_finite_differs && !inherited.non_finite_differs;
     const bool may_jump = (jumps || inherited.detour) && !explanation.leaf;
-    if (is_new_kind || (*pair.gain > limit && !(may_jump && LooksLikeJumps(output, inherited.error)))) {
+    if (is_new_kind ||
+        (*pair.gain > limit && !(may_jump && LooksLikeJumps(output, inherited.error)))) {
       return true;
     }
     MarkExplained(id);
@@ -155,8 +160,9 @@ class BlameWalk {
   Suspect LeafSuspect(PairId leaf, Suspect at_reader) const {
     const Dump& dump = side_.dump();
     const TensorRecord& record = dump.tensors()[plan_.pairs[leaf].tensor];
-    const bool is_constant = side_.IsConstant(record.node) ||
-                             (record.io == Io::kInput && !programs_->OperatorOf(record.node)->differences.empty());
+    const bool is_constant =
+        side_.IsConstant(record.node) ||
+        (record.io == Io::kInput && !programs_->OperatorOf(record.node)->differences.empty());
     if (is_constant) return at_reader;
     at_reader.kind = side_.flow().IsState(record.node) ? Kind::kWeight : Kind::kInput;
     at_reader.pair = leaf;
@@ -166,7 +172,8 @@ class BlameWalk {
   // Compares what unmatched operators hand to `reader`, and lets that stand for their error.
   void CrossBridges(DumpNodeId reader, std::vector<Inflow>& inflows) {
     const auto& bridges = run_->bridges;
-    for (auto at = bridges.lower_bound({reader, 0}); at != bridges.end() && at->first.first == reader; ++at) {
+    for (auto at = bridges.lower_bound({reader, 0});
+         at != bridges.end() && at->first.first == reader; ++at) {
       const PairId bridge = at->second;
       const Measurement& made = measured(bridge);
       if (made.basis == Basis::kNone || idle_bridges_.contains(at->first)) continue;
@@ -184,7 +191,8 @@ class BlameWalk {
       }
       Suspect suspect{Kind::kStructure, bridge, run_, reader, explanation.error};
       if (FindDetour(plan_, ledger_, suspect)) idle_bridges_.insert(at->first);
-      if (explanation.leaf && !idle_bridges_.contains(at->first) && !explanation.leaf->is_after_update) {
+      if (explanation.leaf && !idle_bridges_.contains(at->first) &&
+          !explanation.leaf->is_after_update) {
         suspect = LeafSuspect(explanation.leaf->pair, suspect);
       }
       Accuse(suspect, idle_bridges_.contains(at->first));
@@ -197,7 +205,8 @@ class BlameWalk {
     Suspect suspect{Kind::kOperator, output, run_, node, explanation.error};
     const OperatorPair* pair = programs_->OperatorOf(node);
     const auto& leaf = explanation.leaf;
-    if (leaf && !(leaf->is_after_update && HasFraction(pair))) return LeafSuspect(leaf->pair, suspect);
+    if (leaf && !(leaf->is_after_update && HasFraction(pair)))
+      return LeafSuspect(leaf->pair, suspect);
     if (!pair->differences.empty() && !inherited.detour) return suspect;
     if (side_.flow().traits(node).is_data_source) suspect.kind = Kind::kInput;
     if (ConditioningOfNode(node).is_random) suspect.kind = Kind::kRandom;
@@ -233,11 +242,13 @@ class BlameWalk {
     double seen = std::max(ledger_.Background().error, output ? measured(*output).error : 0);
     for (const Inflow& inflow : inflows) seen = std::max(seen, inflow.error);
     const diagnose::Traits& traits = side_.flow().traits(node);
-    const bool is_excused = !programs_->OperatorOf(node)->differences.empty() || traits.is_collective ||
-                            traits.written_operands != 0 || traits.is_lookup || Merge(inflows).detour;
+    const bool is_excused = !programs_->OperatorOf(node)->differences.empty() ||
+                            traits.is_collective || traits.written_operands != 0 ||
+                            traits.is_lookup || Merge(inflows).detour;
     for (const PairId input : inputs) {
       const Measurement& m = measured(input);
-      const bool is_negligible = output && m.shape.size() == 1 && m.rms * m.error <= seen * measured(*output).rms;
+      const bool is_negligible =
+          output && m.shape.size() == 1 && m.rms * m.error <= seen * measured(*output).rms;
       if (is_negligible || m.error <= kGainLimit * kGainLimit * std::max(seen, m.epsilon)) {
         MarkExplained(input);
       } else if (!is_excused && !last_resort_ && !garbage_errors_.contains(m.error)) {
@@ -288,13 +299,15 @@ class BlameWalk {
 
   // Parameters are saved at the end of the step, so they are outputs of whatever writes them.
   void VisitParameter(DumpNodeId node) {
-    const auto saved = programs_->matching.ReferenceOf(node) ? ledger_.OutputOf(node) : std::nullopt;
+    const auto saved =
+        programs_->matching.ReferenceOf(node) ? ledger_.OutputOf(node) : std::nullopt;
     const diagnose::Dataflow& flow = side_.flow();
     if (!saved || (!flow.IsWritten(node) && MattersOnlyThroughReaders(node))) return;
 
     const auto writer = programs_->has_edges ? flow.WriterOf(node) : std::nullopt;
     std::vector<Inflow> inflows = writer ? ledger_.InflowsOf(*writer) : std::vector<Inflow>();
-    const bool is_trained_unseen = !writer && (flow.IsWritten(node) || (!programs_->has_edges && flow.IsState(node)));
+    const bool is_trained_unseen =
+        !writer && (flow.IsWritten(node) || (!programs_->has_edges && flow.IsState(node)));
     if (is_trained_unseen) inflows.push_back(ledger_.Background());
     if (writer) CrossBridges(*writer, inflows);
     if (flow.IsState(node)) {
@@ -305,20 +318,25 @@ class BlameWalk {
 
     const OperatorPair* pair = writer ? programs_->OperatorOf(*writer) : nullptr;
     Inflow inherited = Merge(inflows);
-    const Explanation explanation = Explain({}, inflows, measured(*saved), pair ? pair->epsilon : 0);
-    const bool jumps = is_trained_unseen || (writer && ConditioningOfNode(*writer).jumps && !HasFraction(pair));
+    const Explanation explanation =
+        Explain({}, inflows, measured(*saved), pair ? pair->epsilon : 0);
+    const bool jumps =
+        is_trained_unseen || (writer && ConditioningOfNode(*writer).jumps && !HasFraction(pair));
     // Without edges, a weight that only follows a noise gradient cannot be told from a wrong one.
-    const bool is_unknowable = is_trained_unseen && measured(*saved).shape.size() < 2 && inherited.error > 0 &&
-                               !measured(*saved).non_finite_differs;
+    const bool is_unknowable = is_trained_unseen && measured(*saved).shape.size() < 2 &&
+                               inherited.error > 0 && !measured(*saved).non_finite_differs;
     if (is_unknowable) return MarkExplained(*saved);
     if (!AddsError(*saved, explanation, inherited, jumps, GainLimit(inherited))) {
       if (measured(*saved).shape.size() > 1) ledger_.Record(*saved, {});
       return;
     }
-    Suspect suspect{flow.IsState(node) ? Kind::kWeight : Kind::kInput, *saved, run_, writer, explanation.error};
-    const bool is_written = flow.IsWritten(node) || plan_.reference.flow().IsWritten(*programs_->matching.ReferenceOf(node));
+    Suspect suspect{flow.IsState(node) ? Kind::kWeight : Kind::kInput, *saved, run_, writer,
+                    explanation.error};
+    const bool is_written = flow.IsWritten(node) || plan_.reference.flow().IsWritten(
+                                                        *programs_->matching.ReferenceOf(node));
     if (is_written) suspect.kind = Kind::kUpdate;
-    Accuse(explanation.leaf && pair ? LeafSuspect(explanation.leaf->pair, suspect) : suspect, false);
+    Accuse(explanation.leaf && pair ? LeafSuspect(explanation.leaf->pair, suspect) : suspect,
+           false);
   }
 
   Plan& plan_;

@@ -16,7 +16,8 @@ constexpr size_t kMaxDetourNotes = 10;
 struct Tally {
   size_t by_values = 0, by_statistics = 0, unreadable = 0;
   size_t rounding = 0, differing = 0;
-  size_t matched = 0, unmatched = 0, reference_unmatched = 0;  // Nodes, without casts and constants.
+  size_t matched = 0, unmatched = 0,
+         reference_unmatched = 0;  // Nodes, without casts and constants.
 
   size_t compared() const { return by_values + by_statistics; }
 };
@@ -27,7 +28,8 @@ void ListNodes(const Plan& plan, Comparison& comparison, Tally& tally) {
   };
   for (const ProgramPair& programs : plan.programs) {
     const Matching& matching = programs.matching;
-    for (DumpNodeId node = matching.program().first_node; node < matching.program().end_node; ++node) {
+    for (DumpNodeId node = matching.program().first_node; node < matching.program().end_node;
+         ++node) {
       const auto other = matching.ReferenceOf(node);
       (other ? tally.matched : tally.unmatched) += counts(plan.side, node);
       if (!other) {
@@ -67,19 +69,24 @@ std::vector<Coverage> ListChecks(const Plan& plan, const Tally& tally) {
   };
   std::vector<Coverage> checks = {
       {"values", extent(tally.by_values > 0, tally.by_values == plan.pairs.size()),
-       fmt::format("Of {}, {} were compared by values, {} by statistics only, and {} could not be read.",
-                   Counted(plan.pairs.size(), "tensor pair"), tally.by_values, tally.by_statistics,
-                   tally.unreadable)}};
+       fmt::format(
+           "Of {}, {} were compared by values, {} by statistics only, and {} could not be read.",
+           Counted(plan.pairs.size(), "tensor pair"), tally.by_values, tally.by_statistics,
+           tally.unreadable)}};
   if (plan.programs.empty()) return checks;
 
-  const bool all_edges = std::all_of(plan.programs.begin(), plan.programs.end(),
-                                     [](const ProgramPair& programs) { return programs.has_edges; });
-  checks.push_back({"matching", extent(tally.matched > 0, tally.unmatched + tally.reference_unmatched == 0),
-                    fmt::format("{} matched; apart from casts and constants, {} here and {} in the reference did not.",
-                                Counted(tally.matched, "node"), tally.unmatched, tally.reference_unmatched)});
+  const bool all_edges =
+      std::all_of(plan.programs.begin(), plan.programs.end(),
+                  [](const ProgramPair& programs) { return programs.has_edges; });
+  checks.push_back(
+      {"matching", extent(tally.matched > 0, tally.unmatched + tally.reference_unmatched == 0),
+       fmt::format(
+           "{} matched; apart from casts and constants, {} here and {} in the reference did not.",
+           Counted(tally.matched, "node"), tally.unmatched, tally.reference_unmatched)});
   checks.push_back({"graphs", all_edges ? Extent::kRan : Extent::kSkipped,
                     all_edges ? "Data edges, attributes and constants were compared."
-                              : "A graph is missing, so nodes were matched by name and order, and no attribute was compared."});
+                              : "A graph is missing, so nodes were matched by name and order, and "
+                                "no attribute was compared."});
   checks.push_back({"steps", extent(true, plan.unpaired_runs == 0),
                     fmt::format("{} compared; {} are in only one of the dumps.",
                                 Counted(plan.runs.size(), "graph run"), plan.unpaired_runs)});
@@ -92,25 +99,30 @@ std::string Doubt(const Plan& plan, const Tally& tally) {
     return "The dumps have no step and rank in common; name the two steps or ranks to compare.";
   }
   if (tally.compared() == 0) {
-    return "No tensor could be compared with one of the reference; a mapping file can pair nodes whose names differ.";
+    return "No tensor could be compared with one of the reference; a mapping file can pair nodes "
+           "whose names differ.";
   }
   if (tally.unreadable > 0) {
-    return fmt::format("No operator adds error, but {} could not be read.", Counted(tally.unreadable, "tensor pair"));
+    return fmt::format("No operator adds error, but {} could not be read.",
+                       Counted(tally.unreadable, "tensor pair"));
   }
   // Between matched operators an unmatched one is judged by what it makes; a lone tensor is not.
   const size_t unjudged = plan.side.dump().is_execution() && plan.reference.dump().is_execution()
-                              ? std::min(tally.unmatched, tally.reference_unmatched) / std::max<size_t>(tally.matched, 1)
+                              ? std::min(tally.unmatched, tally.reference_unmatched) /
+                                    std::max<size_t>(tally.matched, 1)
                               : std::min(tally.unmatched, tally.reference_unmatched);
   if (unjudged == 0) return "";
-  return fmt::format("The {} that matched agree, but {} here and {} in the reference found no counterpart.",
-                     Counted(tally.matched, "node"), tally.unmatched, tally.reference_unmatched);
+  return fmt::format(
+      "The {} that matched agree, but {} here and {} in the reference found no counterpart.",
+      Counted(tally.matched, "node"), tally.unmatched, tally.reference_unmatched);
 }
 
 void Conclude(const Plan& plan, const Tally& tally, Comparison& comparison) {
   const auto& findings = comparison.findings;
   if (!findings.empty() && findings.front().finding.severity != diagnose::Severity::kNote) {
     const diagnose::Finding& first = findings.front().finding;
-    comparison.verdict = first.severity == diagnose::Severity::kFault ? Verdict::kFault : Verdict::kInconclusive;
+    comparison.verdict =
+        first.severity == diagnose::Severity::kFault ? Verdict::kFault : Verdict::kInconclusive;
     comparison.summary = first.summary;
     return;
   }
@@ -128,20 +140,23 @@ void Conclude(const Plan& plan, const Tally& tally, Comparison& comparison) {
     comparison.summary = fmt::format("Identical: no difference in {}{}.", pairs, caveat);
   } else {
     comparison.verdict = Verdict::kRoundingOnly;
-    comparison.summary = fmt::format("Rounding only: nothing in {} adds more error than its inputs and its type explain{}.",
-                                     pairs, caveat);
+    comparison.summary = fmt::format(
+        "Rounding only: nothing in {} adds more error than its inputs and its type explain{}.",
+        pairs, caveat);
   }
 }
 
 }  // namespace
 
 std::string_view Name(Verdict verdict) {
-  constexpr std::array<std::string_view, 4> kNames = {"identical", "rounding_only", "fault", "inconclusive"};
+  constexpr std::array<std::string_view, 4> kNames = {"identical", "rounding_only", "fault",
+                                                      "inconclusive"};
   return kNames.at(static_cast<size_t>(verdict));
 }
 
 std::string_view Name(PairStatus status) {
-  constexpr std::array<std::string_view, 5> kNames = {"unchecked", "identical", "rounding", "differs", "cause"};
+  constexpr std::array<std::string_view, 5> kNames = {"unchecked", "identical", "rounding",
+                                                      "differs", "cause"};
   return kNames.at(static_cast<size_t>(status));
 }
 

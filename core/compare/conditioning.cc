@@ -18,7 +18,8 @@ constexpr std::string_view kJumpingTypes =
     "maxpoolwithargmaxv2 reluv2 div realdiv divnonan truediv reciprocal inv rsqrt log sqrtgrad "
     "rsqrtgrad reciprocalgrad lamb";
 // Parts of names.
-constexpr std::string_view kJumpingParts = "maxpoolgrad maxpool3dgrad adam adagrad adadelta rmsprop";
+constexpr std::string_view kJumpingParts =
+    "maxpoolgrad maxpool3dgrad adam adagrad adadelta rmsprop";
 constexpr std::string_view kRandomParts = "dropout random uniform bernoulli multinomial randn";
 
 bool HasAnyPart(std::string_view name, std::string_view parts) {

@@ -46,7 +46,8 @@ class DetourSearch {
 
   // None if the node agrees with the reference again.
   std::optional<double> ErrorLeftAfter(DumpNodeId node, double incoming) const {
-    const auto output = programs_.matching.ReferenceOf(node) ? ledger_.OutputOf(node) : std::nullopt;
+    const auto output =
+        programs_.matching.ReferenceOf(node) ? ledger_.OutputOf(node) : std::nullopt;
     if (!output) return incoming;
     if (HasEnded(*output, incoming)) return std::nullopt;
     return plan_.pairs[*output].measured.error;

@@ -41,9 +41,8 @@ HWY_INLINE Floats LoadAsFloats(const uint8_t* packed, size_t index) {
 
     // By integer arithmetic: Highway's conversion loses NaN and infinity on WebAssembly, and
     // multiplying subnormal floats is very slow on some processors.
-    const auto constant = [](uint32_t value) HWY_ATTR {
-      return hn::Set(BitsTag(), static_cast<int32_t>(value));
-    };
+    const auto constant = [](uint32_t value)
+                              HWY_ATTR { return hn::Set(BitsTag(), static_cast<int32_t>(value)); };
     const auto shifted = hn::ShiftRight<3>(bits & constant(0x7FFF0000));
     const auto is_special = hn::VecFromMask(BitsTag(), shifted > constant(0x0F7FFFFF));
     const Floats normal = hn::BitCast(floats, (shifted + constant(112U << 23)) | is_special);

@@ -16,7 +16,9 @@ PackedBlock PartOf(PackedBlock block, size_t first, size_t count) {
   return {block.dtype, block.bytes.subspan(first * width, count * width)};
 }
 
-Elements CopyOf(PackedBlock block) { return {block.dtype, {block.bytes.begin(), block.bytes.end()}}; }
+Elements CopyOf(PackedBlock block) {
+  return {block.dtype, {block.bytes.begin(), block.bytes.end()}};
+}
 
 bool AreSameBytes(PackedBlock a, PackedBlock b) {
   return a.dtype == b.dtype && std::memcmp(a.bytes.data(), b.bytes.data(), a.bytes.size()) == 0;

@@ -33,8 +33,9 @@ std::vector<PlacedDifference> DifferencesAt(const Plan& plan, const Suspect& sus
   for (const NodeDifference& difference : pair->differences) {
     differences.push_back({*suspect.reader, *other, difference});
   }
-  std::stable_partition(differences.begin(), differences.end(),
-                        [](const PlacedDifference& placed) { return placed.difference.is_fraction; });
+  std::stable_partition(differences.begin(), differences.end(), [](const PlacedDifference& placed) {
+    return placed.difference.is_fraction;
+  });
   return differences;
 }
 
@@ -93,7 +94,8 @@ std::optional<Elements> ElementAt(const Dump& dump, TensorId tensor, uint64_t po
 void AddWorstElement(const Plan& plan, const TensorPair& pair, PairFinding& result) {
   const Measurement& measured = pair.measured;
   if (!measured.values || measured.values->AreEqual()) return;
-  const uint64_t position = measured.values->first_mismatch.value_or(measured.values->max_abs.position);
+  const uint64_t position =
+      measured.values->first_mismatch.value_or(measured.values->max_abs.position);
   const Shape index = Unravel(position, measured.shape);
   const uint64_t other_position =
       measured.is_transposed ? index[1] * measured.shape[0] + index[0] : position;
@@ -127,9 +129,8 @@ diagnose::Series ErrorOverSteps(const Plan& plan, const TensorPair& pair) {
 void AddContext(const Plan& plan, const Suspect& cause, diagnose::Evidence& evidence) {
   const auto& pairs = plan.pairs;
   const auto note = [&](const TensorPair& pair, std::string_view why) {
-    evidence.ruled_out.push_back(
-        {diagnose::PlaceOf(plan.side.dump(), pair.tensor),
-         fmt::format(fmt::runtime(why), ErrorText(pair.measured.error))});
+    evidence.ruled_out.push_back({diagnose::PlaceOf(plan.side.dump(), pair.tensor),
+                                  fmt::format(fmt::runtime(why), ErrorText(pair.measured.error))});
   };
   const auto first = std::find_if(pairs.begin(), pairs.end(), [](const TensorPair& pair) {
     return pair.status > PairStatus::kIdentical;
@@ -141,7 +142,8 @@ void AddContext(const Plan& plan, const Suspect& cause, diagnose::Evidence& evid
     return a.measured.error < b.measured.error;
   });
   if (largest->measured.error > pairs[cause.pair].measured.error && cause.run != nullptr) {
-    note(*largest, "The largest error ({}), but it is inherited or what is left of a sum that cancels.");
+    note(*largest,
+         "The largest error ({}), but it is inherited or what is left of a sum that cancels.");
   }
   const auto others = std::count_if(pairs.begin(), pairs.end(), [](const TensorPair& pair) {
     return pair.status == PairStatus::kDiffers;
@@ -157,7 +159,8 @@ PairId PairToShow(const Plan& plan, const Suspect& suspect) {
   if (suspect.kind != SuspectKind::kStructure || !suspect.reader) return suspect.pair;
   const DumpNodeId producer = NodeOfTensor(plan.side, plan.pairs[suspect.pair].tensor);
   if (!plan.programs[suspect.run->programs].matching.ReferenceOf(producer)) return suspect.pair;
-  return plan.PairOf(plan.side.dump().FindTensor(*suspect.reader, suspect.run->step, Io::kOutput, 0))
+  return plan
+      .PairOf(plan.side.dump().FindTensor(*suspect.reader, suspect.run->step, Io::kOutput, 0))
       .value_or(suspect.pair);
 }
 
@@ -166,7 +169,8 @@ PairFinding FindingFor(const Plan& plan, const Suspect& suspect, Severity severi
   PairFinding result{diagnose::FindingAt(plan.side.dump(), pair.tensor, severity, "")};
   result.reference_node = plan.reference.dump().NodeOf(pair.reference).name;
   result.pair = pair;
-  if (suspect.reader == NodeOfTensor(plan.side, pair.tensor) || suspect.kind == SuspectKind::kUpdate) {
+  if (suspect.reader == NodeOfTensor(plan.side, pair.tensor) ||
+      suspect.kind == SuspectKind::kUpdate) {
     result.differences = DifferencesAt(plan, suspect);
   }
   diagnose::Evidence& evidence = result.finding.evidence;
@@ -174,7 +178,8 @@ PairFinding FindingFor(const Plan& plan, const Suspect& suspect, Severity severi
   const bool has_edges = suspect.run == nullptr || plan.programs[suspect.run->programs].has_edges;
   if (!has_edges || pair.measured.basis != Basis::kValues) {
     evidence.confidence = diagnose::Confidence::kInferred;
-    evidence.dump_next = "Dump the graphs, and the values of this node's inputs and outputs, in both runs.";
+    evidence.dump_next =
+        "Dump the graphs, and the values of this node's inputs and outputs, in both runs.";
   }
   evidence.figures = {{"relative error", pair.measured.error},
                       {"error that inputs and rounding explain", suspect.explained_error}};
@@ -216,19 +221,22 @@ Wording CauseWording(const PairFinding& result, const Suspect& cause, const Plan
   const std::string difference = DifferenceClause(result.differences);
   switch (cause.kind) {
     case SuspectKind::kSetting:
-      return {"operator_differs",
-              fmt::format("differs from the reference: {}, although the effect is too small to tell "
-                          "from rounding here", difference),
-              "Give it the reference's value."};
+      return {
+          "operator_differs",
+          fmt::format("differs from the reference: {}, although the effect is too small to tell "
+                      "from rounding here",
+                      difference),
+          "Give it the reference's value."};
     case SuspectKind::kWeight:
       return {"weights_differ", fmt::format("differs before it is used: it {}", error),
               "Start both runs from one checkpoint and the same settings, and check the layout of "
               "converted weights."};
     case SuspectKind::kUpdate:
-      return {"update_differs",
-              fmt::format("is updated differently: {}it {}, which its gradient does not explain",
-                          difference.empty() ? "" : "at its optimizer " + difference + ", and ", error),
-              "Compare the optimizers, their settings and the weights that they are given."};
+      return {
+          "update_differs",
+          fmt::format("is updated differently: {}it {}, which its gradient does not explain",
+                      difference.empty() ? "" : "at its optimizer " + difference + ", and ", error),
+          "Compare the optimizers, their settings and the weights that they are given."};
     case SuspectKind::kInput:
       return {"inputs_differ", fmt::format("gets other input than in the reference: it {}", error),
               "Feed both runs the same batches in the same order."};
@@ -250,9 +258,11 @@ std::string ErrorText(double error) {
 }
 
 PairFinding DescribeCause(const Plan& plan, const Suspect& cause, Work& work) {
-  const Severity severity = cause.kind == SuspectKind::kRandom ? Severity::kWarning : Severity::kFault;
+  const Severity severity =
+      cause.kind == SuspectKind::kRandom ? Severity::kWarning : Severity::kFault;
   if (const auto cast = OverflowingCast(plan, cause, work)) {
-    PairFinding result{diagnose::FindingAt(plan.side.dump(), *cast, severity, "non_finite_differs")};
+    PairFinding result{
+        diagnose::FindingAt(plan.side.dump(), *cast, severity, "non_finite_differs")};
     result.finding.summary = fmt::format("{} overflows its type; the reference has no such cast.",
                                          diagnose::Where(result.finding));
     result.finding.evidence.suggestion = "Keep this tensor in the wider type.";
@@ -262,8 +272,9 @@ PairFinding DescribeCause(const Plan& plan, const Suspect& cause, Work& work) {
   diagnose::Finding& finding = result.finding;
   const Wording wording = CauseWording(result, cause, plan);
   finding.kind = wording.kind;
-  const std::string subject = cause.run != nullptr ? diagnose::Where(finding)
-                                                   : std::string(LastSegment(finding.place.node.value_or("")));
+  const std::string subject = cause.run != nullptr
+                                  ? diagnose::Where(finding)
+                                  : std::string(LastSegment(finding.place.node.value_or("")));
   finding.summary = fmt::format("{} {}.", subject, wording.predicate);
   finding.evidence.suggestion = wording.suggestion;
   AddWorstElement(plan, *result.pair, result);
@@ -277,8 +288,9 @@ PairFinding DescribeCause(const Plan& plan, const Suspect& cause, Work& work) {
 PairFinding DescribeDetour(const Plan& plan, const Suspect& start) {
   PairFinding result = FindingFor(plan, start, Severity::kNote);
   result.finding.kind = "harmless_difference";
-  result.finding.summary = fmt::format("{} {}, but the runs agree again before any weight or result.",
-                                       diagnose::Where(result.finding), ErrorClause(result.pair->measured));
+  result.finding.summary =
+      fmt::format("{} {}, but the runs agree again before any weight or result.",
+                  diagnose::Where(result.finding), ErrorClause(result.pair->measured));
   return result;
 }
 
@@ -295,7 +307,8 @@ PairFinding DescribeEarlierDrift(const Plan& plan, double drift) {
   finding.kind = "differs_before_dump";
   finding.summary = fmt::format(
       "No operator adds error, but the weights are already {} apart at step {}, so the runs parted "
-      "before the dumps begin.", ErrorText(drift), run.step);
+      "before the dumps begin.",
+      ErrorText(drift), run.step);
   finding.evidence.dump_next = "Dump step 0 of both runs, started from one checkpoint.";
   return result;
 }

@@ -129,7 +129,8 @@ Inflow ErrorLedger::FromLeaf(OddLeaf leaf, double allowance) const {
   } else {
     inflow.leaf = leaf;
   }
-  if (inflow.is_guess) inflow.error = std::max(inflow.error, std::min(allowance, Background().error));
+  if (inflow.is_guess)
+    inflow.error = std::max(inflow.error, std::min(allowance, Background().error));
   return inflow;
 }
 
@@ -143,9 +144,11 @@ Inflow ErrorLedger::FromParameter(DumpNodeId parameter, PairId saved,
                                   std::optional<PairId> input) const {
   const diagnose::Dataflow& flow = plan_.side.flow();
   const auto other = plan_.programs[run_->programs].matching.ReferenceOf(parameter);
-  const bool is_written = flow.IsWritten(parameter) || (other && plan_.reference.flow().IsWritten(*other));
+  const bool is_written =
+      flow.IsWritten(parameter) || (other && plan_.reference.flow().IsWritten(*other));
   // A matrix that no dumped graph writes may still be trained; a rate or a schedule is not.
-  const bool is_trained = is_written || (flow.IsState(parameter) && measured(saved).shape.size() > 1);
+  const bool is_trained =
+      is_written || (flow.IsState(parameter) && measured(saved).shape.size() > 1);
   if (!is_trained) return FromLeaf({saved}, 0);
 
   const auto previous = PreviousError(saved);
@@ -189,7 +192,8 @@ Inflow ErrorLedger::FromOtherRanks(DumpNodeId collective) const {
   const Dump& dump = plan_.side.dump();
   std::vector<Inflow> inflows;
   for (const ProgramPair& programs : plan_.programs) {
-    const auto program = static_cast<ProgramId>(&programs.matching.program() - dump.programs().data());
+    const auto program =
+        static_cast<ProgramId>(&programs.matching.program() - dump.programs().data());
     const auto peer = dump.FindNode(program, plan_.side.node(collective).name);
     if (!peer || peer == collective) continue;
     const size_t before = inflows.size();
@@ -210,7 +214,8 @@ std::vector<Inflow> ErrorLedger::WithoutEdges(DumpNodeId node) const {
   const auto [first, end] = dump.TensorsOf(node, run_->step);
   for (TensorId id = first; id < end && dump.tensors()[id].io == Io::kInput; ++id) {
     const auto input = Measured(id);
-    if (input && !traits.Writes(dump.tensors()[id].slot)) inflows.push_back(FromUnknownProducer(*input));
+    if (input && !traits.Writes(dump.tensors()[id].slot))
+      inflows.push_back(FromUnknownProducer(*input));
   }
   if (!inflows.empty() && traits.written_operands == 0) return inflows;
 

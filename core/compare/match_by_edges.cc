@@ -20,14 +20,18 @@ struct Fit {
   bool has_same_scope = false, has_same_type = false;
   bool are_both_ends = false;  // Nothing reads them.
 
-  auto Rank() const { return std::tuple(has_same_origins, shared_origins, has_same_scope, shared_readers); }
+  auto Rank() const {
+    return std::tuple(has_same_origins, shared_origins, has_same_scope, shared_readers);
+  }
 };
 
 // From the surest to the loosest; each is tried on all operators before the next.
 using FitTest = bool (*)(const Fit&);
 constexpr std::array<FitTest, 4> kFitTests = {
     [](const Fit& fit) { return fit.has_same_type && fit.has_same_origins && fit.has_same_scope; },
-    [](const Fit& fit) { return fit.has_same_type && (fit.has_same_origins || fit.has_same_scope); },
+    [](const Fit& fit) {
+      return fit.has_same_type && (fit.has_same_origins || fit.has_same_scope);
+    },
     [](const Fit& fit) {
       return fit.has_same_type && !fit.has_other_origins &&
              (fit.has_same_origins || fit.shared_origins + fit.shared_readers > 0);

@@ -13,7 +13,7 @@ constexpr size_t kAlignmentWindow = 512;
 struct CallSignature {
   DumpNodeId node;
   uint32_t key, type;
-  std::optional<uint32_t> shapes;  // Known without reading only where statistics were recorded.
+  std::optional<uint32_t> shapes;    // Known without reading only where statistics were recorded.
   std::optional<DumpNodeId> anchor;  // If it is matched already, the dump's node of the two.
 };
 using CallSpan = std::span<const CallSignature>;
@@ -123,7 +123,8 @@ void MatchByOrder(MatchingTask& task) {
   std::pair<size_t, size_t> gap{0, 0};
   for (const auto& [i, j] : alignment) {
     // One call where the other run has one call has replaced it.
-    if (i == gap.first + 1 && j == gap.second + 1) matching.Link(calls[i - 1].node, others[j - 1].node);
+    if (i == gap.first + 1 && j == gap.second + 1)
+      matching.Link(calls[i - 1].node, others[j - 1].node);
     if (i < calls.size()) matching.Link(calls[i].node, others[j].node);
     gap = {i + 1, j + 1};
   }

@@ -64,7 +64,8 @@ void MatchEqualKeys(MatchingTask& task, bool in_order) {
     groups[task.keys[id]].first.push_back(id);
   }
   for (DumpNodeId id = other.first_node; id < other.end_node; ++id) {
-    if (task.matching.NodeOf(id) || !is_keyed(task.reference, id, task.reference_keys[id])) continue;
+    if (task.matching.NodeOf(id) || !is_keyed(task.reference, id, task.reference_keys[id]))
+      continue;
     groups[task.reference_keys[id]].second.push_back(id);
   }
   for (const auto& [key, group] : groups) {

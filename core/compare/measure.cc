@@ -57,13 +57,14 @@ class PairReading {
 
   Status Step(Bytes& buffer, Bytes& reference_buffer) {
     const uint64_t first = meter_.errors().count;
-    const auto count = static_cast<size_t>(std::min<uint64_t>(kPieceElements, values_.count() - first));
+    const auto count =
+        static_cast<size_t>(std::min<uint64_t>(kPieceElements, values_.count() - first));
     values_.Announce(first, kReadAheadElements);
     reference_.Announce(first, kReadAheadElements);
     const PackedBlock x = DL_TRY(ReadRun(values_, first, count, buffer));
-    const PackedBlock r = DL_TRY(measured_.is_transposed
-                                     ? ReadTransposed(first, count, reference_buffer)
-                                     : ReadRun(reference_, first, count, reference_buffer));
+    const PackedBlock r =
+        DL_TRY(measured_.is_transposed ? ReadTransposed(first, count, reference_buffer)
+                                       : ReadRun(reference_, first, count, reference_buffer));
     // If both sides look so, they may as well be exact numbers such as pixel values.
     if (first == 0 && IsWidenedBFloat16(x) != IsWidenedBFloat16(r)) {
       measured_.epsilon = Epsilon(DType::kBF16);
@@ -212,7 +213,8 @@ void EstimateWhereValuesLack(Dump& dump, Dump& reference, std::span<TensorPair> 
   Scan(dump, tensors, work);
   Scan(reference, reference_tensors, work);
   for (TensorPair* pair : lacking) {
-    pair->measured = EstimateFromFacts(*dump.facts(pair->tensor), *reference.facts(pair->reference));
+    pair->measured =
+        EstimateFromFacts(*dump.facts(pair->tensor), *reference.facts(pair->reference));
   }
 }
 
@@ -220,8 +222,9 @@ void EstimateWhereValuesLack(Dump& dump, Dump& reference, std::span<TensorPair> 
 
 void MeasurePairs(Dump& dump, Dump& reference, std::span<TensorPair> pairs,
                   const Tolerance& tolerance, Work& work) {
-  PairQueue& queue = work.Keep(
-      "compare/queue", [&] { return PairQueue(dump, reference, pairs, tolerance, work.threads()); });
+  PairQueue& queue = work.Keep("compare/queue", [&] {
+    return PairQueue(dump, reference, pairs, tolerance, work.threads());
+  });
   while (!queue.Run(work)) work.Yield();
   EstimateWhereValuesLack(dump, reference, pairs, work);
 }

@@ -15,12 +15,16 @@ namespace {
 using Words = std::vector<std::string_view>;
 
 // Each entry lists spellings of one thing.
-constexpr std::array<std::string_view, 10> kTypeSynonyms = {
-    "add addv2 iadd radd addext", "sub isub subext",
-    "mul imul rmul muls",         "div realdiv truediv itruediv divs",
-    "or logicalor bitwiseor",     "and logicaland bitwiseand",
-    "linear dense",               "cat concat",
-    "matmul matmulv2 matmulext",  "flashattentionscore fusionattention"};
+constexpr std::array<std::string_view, 10> kTypeSynonyms = {"add addv2 iadd radd addext",
+                                                            "sub isub subext",
+                                                            "mul imul rmul muls",
+                                                            "div realdiv truediv itruediv divs",
+                                                            "or logicalor bitwiseor",
+                                                            "and logicaland bitwiseand",
+                                                            "linear dense",
+                                                            "cat concat",
+                                                            "matmul matmulv2 matmulext",
+                                                            "flashattentionscore fusionattention"};
 constexpr std::array<std::string_view, 4> kParameterSynonyms = {
     "weight gamma embedding_table", "bias beta", "running_mean moving_mean",
     "running_var moving_variance"};

@@ -32,8 +32,8 @@ bool AreEqualValues(const graph::Value& a, const graph::Value& b, double epsilon
   if (a.numbers.empty() || b.numbers.empty()) return false;
   return std::equal(a.numbers.begin(), a.numbers.end(), b.numbers.begin(), b.numbers.end(),
                     [&](double x, double y) {
-                      return x == y || (std::isfinite(x - y) &&
-                                        std::abs(x - y) <= epsilon * std::abs(y));
+                      return x == y ||
+                             (std::isfinite(x - y) && std::abs(x - y) <= epsilon * std::abs(y));
                     });
 }
 
@@ -48,13 +48,15 @@ NodeDifference ValueDifference(What what, std::string name, const graph::Value& 
                ? fmt::format("{:.7g}", v.numbers[0])
                : v.text;
   };
-  return {what, std::move(name), brief(value), brief(other), is_fraction(value) || is_fraction(other)};
+  return {what, std::move(name), brief(value), brief(other),
+          is_fraction(value) || is_fraction(other)};
 }
 
 void AddAttributeDifferences(const DumpNode& node, const DumpNode& other, OperatorPair& pair) {
   const std::vector<graph::Attribute> others = other.graph->Attributes(other.graph_node);
   for (const graph::Attribute& attribute : node.graph->Attributes(node.graph_node)) {
-    if (attribute.name.starts_with('_') || diagnose::IsAmong(attribute.name, kBookkeepingAttributes)) {
+    if (attribute.name.starts_with('_') ||
+        diagnose::IsAmong(attribute.name, kBookkeepingAttributes)) {
       continue;
     }
     const auto found = std::find_if(others.begin(), others.end(), [&](const auto& candidate) {

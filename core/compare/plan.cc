@@ -204,7 +204,8 @@ void PairRuns(Plan& plan, const Selection& selection, const Selection& other_sel
 
   size_t runs = 0;
   for (const Program* program : programs) runs += SelectSteps(dump, *program, selection).size();
-  for (const Program* other : others) runs += SelectSteps(reference, *other, other_selection).size();
+  for (const Program* other : others)
+    runs += SelectSteps(reference, *other, other_selection).size();
   plan.unpaired_runs = runs - 2 * plan.runs.size();
 }
 

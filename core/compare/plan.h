@@ -50,7 +50,7 @@ struct Plan {
   std::vector<RunPair> runs;  // By step, then rank. Empty for two single tensors.
   std::vector<TensorPair> pairs;
   std::unordered_map<TensorId, PairId> pair_of_tensor;  // Without bridges from matched nodes.
-  size_t unpaired_runs = 0;                              // Of both dumps.
+  size_t unpaired_runs = 0;                             // Of both dumps.
 };
 
 // Fails if the selection or the mapping names something that the dumps lack.

@@ -72,7 +72,8 @@ Json ComparisonWriter::Row(const compare::TensorPair& pair) const {
 Json ComparisonWriter::Differences(std::span<const compare::PlacedDifference> differences,
                                    size_t limit) const {
   Json list = Json::array();
-  for (const auto& [node, other, difference] : differences.first(std::min(limit, differences.size()))) {
+  for (const auto& [node, other, difference] :
+       differences.first(std::min(limit, differences.size()))) {
     Json entry = NodePlaceJson(dump_, node);
     entry["reference_node"] = reference_.nodes()[other].name;
     entry["what"] = Name(difference.what);

@@ -49,12 +49,14 @@ Result<Compared> EnsureCompared(const Call& call) {
   const compare::Options options = DL_TRY(CompareOptions(call.params));
 
   Json question = Json::array({reference.generation()});
-  for (const char* key : {"reference", "net", "rank", "graph", "step", "node", "io", "input", "slot",
-                          "reference_step", "reference_rank", "reference_node", "mapping", "rtol", "atol"}) {
+  for (const char* key :
+       {"reference", "net", "rank", "graph", "step", "node", "io", "input", "slot",
+        "reference_step", "reference_rank", "reference_node", "mapping", "rtol", "atol"}) {
     question.push_back(call.params.json().value(key, Json()));
   }
   // What a request has kept refers to the reference's dump, which a live job may have replaced.
-  if (call.work.Keep("compare/generation", [&] { return reference.generation(); }) != reference.generation()) {
+  if (call.work.Keep("compare/generation", [&] { return reference.generation(); }) !=
+      reference.generation()) {
     return Fail(Code::kWrongState, "the reference changed during the comparison; ask again");
   }
   LastComparison& last = call.session.Derived<LastComparison>();
@@ -67,8 +69,9 @@ Result<Compared> EnsureCompared(const Call& call) {
 
 PairStatus MildestStatus(const Params& params) {
   const std::string name = params.Get<std::string>("status").value_or("unchecked");
-  for (const PairStatus status : {PairStatus::kUnchecked, PairStatus::kIdentical, PairStatus::kRounding,
-                                  PairStatus::kDiffers, PairStatus::kCause}) {
+  for (const PairStatus status :
+       {PairStatus::kUnchecked, PairStatus::kIdentical, PairStatus::kRounding, PairStatus::kDiffers,
+        PairStatus::kCause}) {
     if (Name(status) == name) return status;
   }
   throw BadParam(fmt::format(
@@ -101,7 +104,8 @@ Json PairRowsJson(const Call& call, const Compared& compared, const PairList& pa
   const ComparisonWriter writer(call.dump(), compared.reference);
   const size_t limit = CompareLimit(call.params);
   Json rows = Json::array();
-  for (size_t i = call.params.Get<uint32_t>("offset").value_or(0); i < pairs.size() && rows.size() < limit; ++i) {
+  for (size_t i = call.params.Get<uint32_t>("offset").value_or(0);
+       i < pairs.size() && rows.size() < limit; ++i) {
     rows.push_back(writer.Row(*pairs[i]));
   }
   return {{"total", pairs.size()}, {"rows", std::move(rows)}};
@@ -113,7 +117,8 @@ std::vector<Warning> ComparisonWarnings(const Dump& dump, const Compared& compar
   if (&compared.reference != &dump) warnings = compared.reference.Warnings();
   for (const compare::TensorPair& pair : compared.result.pairs) {
     if (!pair.measured.is_unreadable) continue;
-    warnings.push_back({std::string(dump.PathOf(pair.tensor)), "not compared: " + pair.measured.note});
+    warnings.push_back(
+        {std::string(dump.PathOf(pair.tensor)), "not compared: " + pair.measured.note});
   }
   return warnings;
 }
@@ -126,8 +131,8 @@ Result<Json> CompareRuns(const Call& call) {
   // A node's name narrows the rows only: the cause of its error may lie elsewhere.
   Selection shown;
   if (call.params.Find("reference_node") == nullptr) shown.node = call.params.GetSelection().node;
-  Json reply = PairRowsJson(call, compared,
-                            ChoosePairs(call.dump(), compared.result, shown, PairStatus::kUnchecked));
+  Json reply = PairRowsJson(
+      call, compared, ChoosePairs(call.dump(), compared.result, shown, PairStatus::kUnchecked));
   reply.update(ComparisonWriter(call.dump(), compared.reference)
                    .Overview(compared.result, CompareLimit(call.params)));
   reply["tolerance"] = {{"rtol", compared.tolerance.rtol}, {"atol", compared.tolerance.atol}};

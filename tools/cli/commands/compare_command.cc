@@ -25,7 +25,8 @@ void PrintPairFinding(const Json& finding) {
   fact("reference", finding["reference_node"]);
   const Json& evidence = finding["evidence"];
   for (const Json& frame : evidence["stack"]) {
-    fact("source", fmt::format("{}:{}  {}", CellText(frame["file"]), CellText(frame["line"]), CellText(frame["code"])));
+    fact("source", fmt::format("{}:{}  {}", CellText(frame["file"]), CellText(frame["line"]),
+                               CellText(frame["code"])));
   }
   if (const Json& worst = finding["worst"]; !worst.is_null()) {
     fact("element", fmt::format("{} is {}, and {} in the reference", IndexText(worst["index"]),
@@ -42,14 +43,17 @@ void PrintPairFinding(const Json& finding) {
 std::vector<const Json*> RowsToPrint(const Json& rows, bool wants_all) {
   std::vector<const Json*> chosen;
   for (const Json& row : rows) {
-    if (wants_all || (row["status"] != "identical" && (row["io"] == "output" || row["status"] == "cause"))) {
+    if (wants_all ||
+        (row["status"] != "identical" && (row["io"] == "output" || row["status"] == "cause"))) {
       chosen.push_back(&row);
     }
   }
   if (wants_all) return chosen;
-  const auto cause = std::find_if(chosen.begin(), chosen.end(), [](const Json* row) { return (*row)["status"] == "cause"; });
+  const auto cause = std::find_if(chosen.begin(), chosen.end(),
+                                  [](const Json* row) { return (*row)["status"] == "cause"; });
   const auto lead = static_cast<ptrdiff_t>(kListedPerSection / 2);
-  if (cause != chosen.end() && cause - chosen.begin() > lead) chosen.erase(chosen.begin(), cause - lead);
+  if (cause != chosen.end() && cause - chosen.begin() > lead)
+    chosen.erase(chosen.begin(), cause - lead);
   chosen.resize(std::min(chosen.size(), kListedPerSection));
   return chosen;
 }
@@ -60,19 +64,24 @@ void PrintPairRows(const Json& reply, bool wants_all) {
     const Json& row = *entry;
     table.push_back({CellText(row["rank"]), CellText(row["step"]), ShortNode(row["node"]),
                      fmt::format("{} {}", CellText(row["io"]), CellText(row["slot"])),
-                     ShortNode(row["reference_node"]), CellText(row["status"]), CellText(row["relative_l2"]),
-                     CellText(row["max_abs_error"]), IndexText(row["max_abs_index"]),
-                     CellText(row["max_rel_error"]), CellText(row["cosine"]), CellText(row["share_beyond_tolerance"])});
+                     ShortNode(row["reference_node"]), CellText(row["status"]),
+                     CellText(row["relative_l2"]), CellText(row["max_abs_error"]),
+                     IndexText(row["max_abs_index"]), CellText(row["max_rel_error"]),
+                     CellText(row["cosine"]), CellText(row["share_beyond_tolerance"])});
   }
   if (table.empty()) return;
   PrintLine();
-  PrintTable({"rank", "step", "node", "slot", "reference", "status", "rel. L2", "max abs", "at", "max rel", "cosine", "beyond"}, table);
+  PrintTable({"rank", "step", "node", "slot", "reference", "status", "rel. L2", "max abs", "at",
+              "max rel", "cosine", "beyond"},
+             table);
   if (table.size() < reply["rows"].size()) {
-    PrintLine(fmt::format("{} of {} rows; --all prints every one.", table.size(), reply["rows"].size()));
+    PrintLine(
+        fmt::format("{} of {} rows; --all prints every one.", table.size(), reply["rows"].size()));
   }
 }
 
-void PrintNodeList(std::string_view title, const Json& entries, bool wants_all, std::string (*describe)(const Json&)) {
+void PrintNodeList(std::string_view title, const Json& entries, bool wants_all,
+                   std::string (*describe)(const Json&)) {
   if (entries.empty()) return;
   PrintLine();
   PrintLine(fmt::format("{} ({}):", title, entries.size()));
@@ -84,10 +93,12 @@ void PrintComparison(const Json& reply, bool wants_all) {
   PrintLine(CellText(reply["summary"]));
   for (const Json& finding : reply["findings"]) PrintPairFinding(finding);
   PrintPairRows(reply, wants_all);
-  PrintNodeList("Differences between the graphs", reply["differences"], wants_all, [](const Json& entry) {
-    return fmt::format("{}: {} is {} instead of {}", CellText(entry["node"]), CellText(entry["name"]),
-                       CellText(entry["value"]), CellText(entry["reference_value"]));
-  });
+  PrintNodeList("Differences between the graphs", reply["differences"], wants_all,
+                [](const Json& entry) {
+                  return fmt::format("{}: {} is {} instead of {}", CellText(entry["node"]),
+                                     CellText(entry["name"]), CellText(entry["value"]),
+                                     CellText(entry["reference_value"]));
+                });
   PrintNodeList("Unmatched nodes", reply["unmatched"], wants_all, [](const Json& entry) {
     return fmt::format("only in the {}: {}", CellText(entry["side"]), CellText(entry["node"]));
   });
@@ -123,14 +134,19 @@ const Registration kCompareCommand({
      "dumplens compare run.zip run.zip --reference-rank 0 --rank 1",
      "dumplens compare expected.npy actual.npy"},
     WithFilters({
-        {"REFERENCE", "reference_path", Option::Type::kText, "The run that is taken to be right", true},
+        {"REFERENCE", "reference_path", Option::Type::kText, "The run that is taken to be right",
+         true},
         DumpArgument(),
-        {"--reference-step", "reference_step", Option::Type::kInteger, "Compare --step with this step of the reference"},
-        {"--reference-rank", "reference_rank", Option::Type::kInteger, "Compare --rank with this rank of the reference"},
-        {"--reference-node", "reference_node", Option::Type::kText, "Compare only this node's tensor with that of --node"},
+        {"--reference-step", "reference_step", Option::Type::kInteger,
+         "Compare --step with this step of the reference"},
+        {"--reference-rank", "reference_rank", Option::Type::kInteger,
+         "Compare --rank with this rank of the reference"},
+        {"--reference-node", "reference_node", Option::Type::kText,
+         "Compare only this node's tensor with that of --node"},
         {"--input", "input", Option::Type::kFlag, "With --reference-node: an input, not an output"},
         {"--slot", "slot", Option::Type::kInteger, "With --reference-node: which one (default 0)"},
-        {"--mapping,--map", "mapping_path", Option::Type::kText, "A file of lines `REFERENCE NAME = DUMP NAME`"},
+        {"--mapping,--map", "mapping_path", Option::Type::kText,
+         "A file of lines `REFERENCE NAME = DUMP NAME`"},
         {"--rtol", "rtol", Option::Type::kNumber, "Relative part of the tolerance (default 1e-3)"},
         {"--atol", "atol", Option::Type::kNumber, "Absolute part of the tolerance (default 1e-8)"},
         {"--all", "all", Option::Type::kFlag, "Print every row"},

@@ -1,0 +1,85 @@
+import { computed, signal } from '@preact/signals';
+
+import type { CompareParams } from '../../../api/compare';
+import type { Source } from '../../../engine/engine';
+import { resource } from '../../state/resource';
+import { rank, step } from '../../state/selection';
+import { opening } from '../../state/session';
+import { navigate, view } from '../../state/view';
+
+/**
+ * `reference` in the address is `step:N` or `rank:N` of the open dump, `served:N`, `file:NAME` for a
+ * picked file, or a URL.
+ */
+export const referenceKey = computed(() =>
+  opening.value?.pinned ? undefined : view.value.extra?.['reference'],
+);
+
+export const mapping = signal<{ name: string; text: string } | undefined>(undefined);
+
+const picked = signal(new Map<string, Source>());
+
+export function chooseReference(key: string | undefined): void {
+  mapping.value = undefined;
+  navigate({ extra: { reference: key, values: undefined } });
+}
+
+export function pickReference(files: File[]): void {
+  const [first] = files;
+  if (!first) return;
+  const key = `file:${(first.webkitRelativePath || first.name).split('/')[0] ?? ''}`;
+  picked.value = new Map(picked.value).set(key, first.webkitRelativePath ? files : first);
+  chooseReference(key);
+}
+
+function numberAfter(prefix: string, key: string): number | undefined {
+  const match = new RegExp(`^${prefix}:(\\d+)$`).exec(key);
+  return match ? Number(match[1]) : undefined;
+}
+
+function httpUrl(key: string): URL | undefined {
+  return /^https?:\/\/[^/]/.test(key) ? new URL(key) : undefined;
+}
+
+/** Where the reference comes from, if that is another computer. */
+export function referenceHost(): string | undefined {
+  return /^https?:\/\/(?:[^/@]*@)?([^/?#]+)/.exec(referenceKey.value ?? '')?.[1];
+}
+
+/** The session that holds the reference. One that was mounted for it goes when the choice changes. */
+export const referenceSession = resource<{ key: string; session: number }>(() => {
+  const key = referenceKey.value;
+  if (key === undefined) return undefined;
+  const files = picked.value.get(key);
+  return async ({ transport, session: own }, closed) => {
+    if (/^(step|rank):\d+$/.test(key)) return { key, session: own };
+    const served = numberAfter('served', key);
+    if (served !== undefined) return { key, session: served };
+    const source = files ?? httpUrl(key);
+    if (!source) throw new Error(`Pick ${key.replace(/^file:/, '')} again to compare with it.`);
+    const session = await transport.mount(source);
+    // It fails only if the transport is closed, which has freed the session already.
+    const unmount = () => void transport.unmount(session).catch(() => undefined);
+    if (closed.aborted) unmount();
+    closed.addEventListener('abort', unmount);
+    return { key, session };
+  };
+});
+
+// As text, so that moving through the steps does not ask the same question anew.
+const paramsText = computed(() => {
+  const { data, loading } = referenceSession.value;
+  if (!data || loading) return undefined;
+  const referenceStep = numberAfter('step', data.key);
+  const referenceRank = numberAfter('rank', data.key);
+  return JSON.stringify({
+    reference: data.session,
+    mapping: mapping.value?.text,
+    ...(referenceStep !== undefined && { reference_step: referenceStep, step: step.value }),
+    ...(referenceRank !== undefined && { reference_rank: referenceRank, rank: rank.value }),
+  } satisfies CompareParams);
+});
+
+export const compareParams = computed(() =>
+  paramsText.value === undefined ? undefined : (JSON.parse(paramsText.value) as CompareParams),
+);

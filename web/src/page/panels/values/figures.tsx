@@ -1,0 +1,92 @@
+import type { ComponentChildren } from 'preact';
+
+import type { Statistics } from '../../../api/methods';
+import type { Difference, FindTarget } from '../../../api/tensor_view';
+import { NumberText } from '../../ui/labels';
+
+const LABELS = {
+  min: 'Min',
+  max: 'Max',
+  mean: 'Mean',
+  std: 'Std',
+  l2: 'L2',
+  count: 'Count',
+  nan: 'NaN',
+  zero: 'Zero',
+  pos_inf: '+Inf',
+  positive: '> 0',
+  neg_inf: '-Inf',
+  negative: '< 0',
+};
+const BOOL_LABELS = { count: 'Count', positive: 'True', zero: 'False' };
+
+type Labels = Partial<Record<keyof Statistics, string>>;
+type GoTo = ((target: FindTarget) => void) | undefined;
+
+function entriesOf(labels: Labels) {
+  return Object.entries(labels) as [keyof Statistics, string][];
+}
+
+function Figure(props: { of: Statistics; name: keyof Statistics; goTo: GoTo }): ComponentChildren {
+  const { of, name, goTo } = props;
+  const text = <NumberText value={of[name]} />;
+  if (!goTo || (name !== 'min' && name !== 'max') || of[name] === null) return text;
+  return (
+    <button
+      type="button"
+      class="link"
+      aria-label={`Go to ${name}, ${String(of[name])}`}
+      onClick={() => {
+        goTo(name);
+      }}
+    >
+      {text}
+    </button>
+  );
+}
+
+/** The minimum and the maximum lead to their elements. */
+export function Figures(props: { of: Statistics; isBool: boolean; goTo?: GoTo }) {
+  return (
+    <dl class="value-figures">
+      {entriesOf(props.isBool ? BOOL_LABELS : LABELS).map(([name, label]) => (
+        <div key={name}>
+          <dt>{label}</dt>
+          <dd>
+            <Figure of={props.of} name={name} goTo={props.goTo} />
+          </dd>
+        </div>
+      ))}
+    </dl>
+  );
+}
+
+export function DifferenceFigures(props: { of: Difference; baseline: string; goTo: GoTo }) {
+  const { previous, current, difference } = props.of;
+  return (
+    <table class="difference-figures">
+      <thead>
+        <tr>
+          <td />
+          {[props.baseline, 'Current', 'Difference'].map((title) => (
+            <th key={title} scope="col">
+              {title}
+            </th>
+          ))}
+        </tr>
+      </thead>
+      <tbody>
+        {entriesOf(LABELS).map(([name, label]) => (
+          <tr key={name}>
+            <th scope="row">{label}</th>
+            {[previous, current, difference].map((of, column) => (
+              <td key={column}>
+                <Figure of={of} name={name} goTo={of === difference ? props.goTo : undefined} />
+              </td>
+            ))}
+          </tr>
+        ))}
+      </tbody>
+    </table>
+  );
+}
