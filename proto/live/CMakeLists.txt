@@ -1,0 +1,1 @@
+dumplens_proto(live_proto FILES debugger.proto relay.proto)

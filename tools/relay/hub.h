@@ -1,0 +1,58 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "tools/relay/job.h"
+
+namespace dumplens::relay {
+
+// Joins one job to any number of pages. It knows no socket, and one thread calls it.
+//
+// A job that connects while another lives is a guest: it is told to run on at every step, so that
+// it is neither killed nor hung, and the ranks of one training run do not wait for each other.
+class Hub {
+ public:
+  explicit Hub(Bounds bounds = {}) : bounds_(bounds) {}
+
+  const Bounds& bounds() const { return bounds_; }
+
+  void OnMessage(const CallPtr& call, std::string message);
+  // The job has no more messages for this call.
+  void OnEnd(const CallPtr& call);
+  void OnCancel(const CallPtr& call);
+  void OnDisconnect(uint64_t connection);
+
+  // The page must stay alive until Detach.
+  void Attach(PageLink& page);
+  void Detach(PageLink& page);
+  void OnFrame(PageLink& page, std::string_view frame);
+  void OnWritten(PageLink& page);
+
+  // Once a second.
+  void Tick();
+
+ private:
+  void OnMetadata(const CallPtr& call, const wire::Metadata& metadata);
+  void OnWait(const CallPtr& call, const wire::Metadata& position);
+  bool IsFromJob(const JobCall& call);
+  void StartJob(const Peer& peer, const wire::Metadata& hello);
+  bool Obey(PageLink& page, envelope::Kind kind, std::string_view payload);
+  bool Steer(PageLink& page, envelope::Kind kind, std::string_view payload);
+  void Announce();
+
+  Bounds bounds_;
+  Audience audience_;
+  std::unique_ptr<Job> job_;
+  std::optional<Frame> saved_;
+
+  std::optional<uint64_t> connection_;  // The job's, while it is open.
+  std::set<uint64_t> guests_;
+  std::optional<int64_t> heartbeat_seconds_;
+  int64_t silent_seconds_ = 0;
+};
+
+}  // namespace dumplens::relay

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "tools/http/access.h"
+#include "tools/relay/hub.h"
+
+namespace dumplens::relay {
+
+// Serves the page and, at the same address, the WebSocket. The thread that runs it is the hub's.
+class WebServer {
+ public:
+  // Throws if it cannot listen. Port 0 lets the system choose.
+  WebServer(http::Access access, unsigned port, std::string page_html, Hub& hub);
+  ~WebServer();
+
+  unsigned port() const;
+
+  // Until Stop. Both that and Post are safe from any thread.
+  void Run();
+  void Stop();
+  void Post(std::function<void()> task);
+
+ private:
+  struct Site;
+  std::unique_ptr<Site> site_;
+};
+
+}  // namespace dumplens::relay
