@@ -102,6 +102,9 @@ class Service final : public grpc::CallbackGenericService {
   Service(JobPort& port, Hub& hub, Post post) : port_(port), hub_(hub), post_(std::move(post)) {}
 
   JobPort& port() { return port_; }
+  void OnOpen(uint64_t connection) {
+    post_([this, connection] { hub_.OnConnect(connection); });
+  }
   void OnClose(uint64_t connection) {
     post_([this, connection] { hub_.OnDisconnect(connection); });
   }
@@ -137,8 +140,11 @@ GrpcServer::GrpcServer(JobPort& port, Hub& hub, Post post)
   builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, 16);
   parts_->server = builder.BuildAndStart();
   if (!parts_->server) throw std::runtime_error("gRPC did not start");
-  port.Start([this](int socket) { grpc::AddInsecureChannelFromFd(parts_->server.get(), socket); },
-             [this](uint64_t connection) { parts_->service.OnClose(connection); });
+  const auto adopt = [this](uint64_t connection, int descriptor) {
+    parts_->service.OnOpen(connection);
+    grpc::AddInsecureChannelFromFd(parts_->server.get(), descriptor);
+  };
+  port.Start({adopt, [this](uint64_t connection) { parts_->service.OnClose(connection); }});
 }
 
 GrpcServer::~GrpcServer() = default;

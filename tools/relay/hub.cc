@@ -44,6 +44,8 @@ bool IsUnary(Method method) {
 }  // namespace
 
 void Hub::OnMessage(const CallPtr& call, std::string message) {
+  // The last words of a dead job can be read after its death, and must not bring it back.
+  if (!open_.contains(call->peer().connection)) return call->Answer({});
   if (call->peer().connection == connection_) silent_seconds_ = 0;
   if (!IsUnary(call->method())) {
     return IsFromJob(*call) ? job_->OnStreamed(call, std::move(message)) : call->ReadNext();
@@ -127,6 +129,7 @@ void Hub::OnCancel(const CallPtr& call) {
 }
 
 void Hub::OnDisconnect(uint64_t connection) {
+  open_.erase(connection);
   guests_.erase(connection);
   if (connection == connection_) {
     connection_.reset();

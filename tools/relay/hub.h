@@ -24,6 +24,7 @@ class Hub {
   // The job has no more messages for this call.
   void OnEnd(const CallPtr& call);
   void OnCancel(const CallPtr& call);
+  void OnConnect(uint64_t connection) { open_.insert(connection); }
   void OnDisconnect(uint64_t connection);
 
   // The page must stay alive until Detach.
@@ -50,7 +51,7 @@ class Hub {
   std::optional<Frame> saved_;
 
   std::optional<uint64_t> connection_;  // The job's, while it is open.
-  std::set<uint64_t> guests_;
+  std::set<uint64_t> open_, guests_;
   std::optional<int64_t> heartbeat_seconds_;
   int64_t silent_seconds_ = 0;
 };

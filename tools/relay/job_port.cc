@@ -65,9 +65,10 @@ JobPort::~JobPort() {
   close(listener_);
 }
 
-void JobPort::Start(std::function<void(int)> adopt, std::function<void(uint64_t)> on_close) {
-  thread_ = std::thread([this, adopt = std::move(adopt), on_close = std::move(on_close)] {
-    while (!stopping_) Watch(adopt, on_close);
+void JobPort::Start(Handlers handlers) {
+  handlers_ = std::move(handlers);
+  thread_ = std::thread([this] {
+    while (!stopping_) Watch();
   });
 }
 
@@ -82,8 +83,7 @@ Peer JobPort::PeerOf(int descriptor) {
   return peers_[descriptor];
 }
 
-void JobPort::Watch(const std::function<void(int)>& adopt,
-                    const std::function<void(uint64_t)>& on_close) {
+void JobPort::Watch() {
   std::vector<pollfd> sockets{{.fd = listener_, .events = POLLIN}};
   for (const auto& [socket, connection] : watched_) {
     sockets.push_back({.fd = socket, .events = POLLRDHUP});
@@ -92,13 +92,13 @@ void JobPort::Watch(const std::function<void(int)>& adopt,
   // Closings first: a job restarted at once must find its predecessor gone.
   for (const pollfd& socket : sockets) {
     if (socket.fd == listener_ || socket.revents == 0) continue;
-    on_close(watched_.extract(socket.fd).mapped());
+    handlers_.on_close(watched_.extract(socket.fd).mapped());
     close(socket.fd);
   }
-  if (sockets.front().revents & POLLIN) Accept(adopt);
+  if (sockets.front().revents & POLLIN) Accept();
 }
 
-void JobPort::Accept(const std::function<void(int)>& adopt) {
+void JobPort::Accept() {
   Endpoint peer;
   const int socket = accept4(listener_, peer.address(), &peer.size, SOCK_NONBLOCK | SOCK_CLOEXEC);
   const int copy = fcntl(socket, F_DUPFD_CLOEXEC, 0);
@@ -117,7 +117,7 @@ void JobPort::Accept(const std::function<void(int)>& adopt) {
     const std::lock_guard lock(mutex_);
     peers_[socket] = {connections_, peer.Text().first};
   }
-  adopt(socket);
+  handlers_.adopt(connections_, socket);
 }
 
 }  // namespace dumplens::relay

@@ -21,18 +21,22 @@ class JobPort {
 
   unsigned port() const { return port_; }
 
-  // Both run on the port's own thread. `adopt` takes over a descriptor.
-  void Start(std::function<void(int descriptor)> adopt,
-             std::function<void(uint64_t connection)> on_close);
+  // These run on the port's own thread.
+  struct Handlers {
+    std::function<void(uint64_t connection, int descriptor)> adopt;  // Takes over the descriptor.
+    std::function<void(uint64_t connection)> on_close;
+  };
+  void Start(Handlers handlers);
   void Stop();
 
   // Who is behind a descriptor given to `adopt`. Safe from any thread.
   Peer PeerOf(int descriptor);
 
  private:
-  void Watch(const std::function<void(int)>& adopt, const std::function<void(uint64_t)>& on_close);
-  void Accept(const std::function<void(int)>& adopt);
+  void Watch();
+  void Accept();
 
+  Handlers handlers_;
   int listener_ = -1;
   unsigned port_ = 0;
   std::atomic<bool> stopping_ = false;
