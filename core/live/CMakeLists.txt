@@ -1,0 +1,1 @@
+dumplens_library(live SMALL USES dump watch LINKS live_proto)
