@@ -108,7 +108,7 @@ Json JobControl::StateJson() const {
   const auto any_non_finite = [](const std::vector<watch::Hit>& hits) {
     return std::any_of(hits.begin(), hits.end(), ShowsNonFinite);
   };
-  return {{"state", JobPhaseName(job_.phase())},
+  Json json = {{"state", JobPhaseName(job_.phase())},
           {"attached", job_.is_attached()},
           {"steering", SteererName(job_.status().steering())},
           {"step", NumberJson(state.step)},
@@ -122,8 +122,11 @@ Json JobControl::StateJson() const {
           {"unchecked", hits_->unchecked.size()},
           {"non_finite", any_non_finite(hits_->hits) || any_non_finite(hits_->unchecked)},
           {"other_jobs", job_.status().other_jobs()},
+          {"pause", fmt::format("{}.{}", job_.status().job(), job_.status().epoch())},
           {"scene", scene_},
           {"problem", problem_.empty() ? Json() : Json(problem_)}};
+  // As the caller will see it, with invalid UTF-8 replaced, so that the two can be compared.
+  return Json::parse(Serialize(json));
 }
 
 Status JobControl::CheckSteering() const {

@@ -14,7 +14,12 @@ Result<Json> OnJob(const Call& call) {
   return job.StateJson();
 }
 
-Status LeaveJobAlone(JobControl& /*job*/, const Call& /*call*/) { return {}; }
+// Given the state that the caller knows, waits for another.
+Status AwaitOtherState(JobControl& job, const Call& call) {
+  const Json* known = call.params.Find("unlike");
+  if (known && *known == job.StateJson()) throw Suspension{Suspension::Reason::kAwaitingJob};
+  return {};
+}
 
 Status ReceiveFrames(JobControl& job, const Call& call) { return job.Receive(call.bytes_in); }
 
@@ -30,7 +35,7 @@ Status DetachFromRelay(JobControl& job, const Call& /*call*/) {
 
 Status TakeOverJob(JobControl& job, const Call& /*call*/) { return job.TakeOver(); }
 
-const Method kLiveState("live.state", OnJob<LeaveJobAlone>, Method::Kind::kBeforeOpen);
+const Method kLiveState("live.state", OnJob<AwaitOtherState>, Method::Kind::kBeforeOpen);
 const Method kLiveReceive("live.receive", OnJob<ReceiveFrames>, Method::Kind::kBeforeOpen);
 const Method kLiveOutgoing("live.outgoing", OnJob<GiveFrames>, Method::Kind::kBeforeOpen);
 const Method kLiveDetach("live.detach", OnJob<DetachFromRelay>, Method::Kind::kBeforeOpen);
