@@ -59,7 +59,8 @@ class JobValues final : public ValueSource {
   }
 
   uint64_t StoredBytes(const Dump& /*dump*/, const TensorRecord& tensor) const override {
-    return RowOf(tensor).expected_bytes.value_or(0);
+    // A large tensor is summarised by the job, and costs no more than a small one.
+    return std::min<uint64_t>(RowOf(tensor).expected_bytes.value_or(0), 256 << 10);
   }
 
   void Announce(const Dump& /*dump*/, const TensorRecord& tensor) const override {

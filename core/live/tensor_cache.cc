@@ -38,18 +38,15 @@ void TensorCache::Ask(Item& item, Level level) {
 }
 
 void TensorCache::WantHeader(const TensorName& name) {
-  const std::lock_guard lock(mutex_);
   if (Item& item = ItemOf(name); !item.second.header) Ask(item, ViewCommand::BASE);
 }
 
 void TensorCache::WantValues(const TensorName& name) {
-  const std::lock_guard lock(mutex_);
   Item& item = ItemOf(name);
   if (!item.second.values && !WhyNoValues(item.second)) Ask(item, ViewCommand::VALUE);
 }
 
 void TensorCache::WantFacts(const TensorName& name, std::optional<uint64_t> expected_bytes) {
-  const std::lock_guard lock(mutex_);
   AskForFacts(ItemOf(name), expected_bytes);
 }
 
@@ -84,7 +81,6 @@ Error TensorCache::AwaitAnswer(const Entry& entry) const {
 }
 
 Result<TensorHeader> TensorCache::Header(const TensorName& name) {
-  const std::lock_guard lock(mutex_);
   Item& item = ItemOf(name);
   if (item.second.header) return *item.second.header;
   Ask(item, ViewCommand::BASE);
@@ -92,7 +88,6 @@ Result<TensorHeader> TensorCache::Header(const TensorName& name) {
 }
 
 Result<std::shared_ptr<const Bytes>> TensorCache::Values(const TensorName& name) {
-  const std::lock_guard lock(mutex_);
   Item& item = ItemOf(name);
   if (item.second.values) return item.second.values;
   if (auto error = WhyNoValues(item.second)) return Fail(std::move(*error));
@@ -102,7 +97,6 @@ Result<std::shared_ptr<const Bytes>> TensorCache::Values(const TensorName& name)
 
 std::optional<TensorFacts> TensorCache::Facts(const TensorName& name,
                                               std::optional<uint64_t> expected_bytes) {
-  const std::lock_guard lock(mutex_);
   Item& item = ItemOf(name);
   const Entry& entry = item.second;
   AskForFacts(item, expected_bytes);
@@ -112,14 +106,12 @@ std::optional<TensorFacts> TensorCache::Facts(const TensorName& name,
 }
 
 void TensorCache::Remember(const TensorName& name, const TensorFacts& facts) {
-  const std::lock_guard lock(mutex_);
   Entry& entry = ItemOf(name).second;
   // Facts with a note came from statistics, and are either here already or superseded.
   if (!facts.error && facts.note.empty() && !entry.facts) entry.facts = facts;
 }
 
 TensorCache::Knowledge TensorCache::Peek(const TensorName& name) const {
-  const std::lock_guard lock(mutex_);
   const auto found = entries_.find(name);
   if (found == entries_.end()) return {};
   const Entry& entry = found->second;
@@ -129,7 +121,6 @@ TensorCache::Knowledge TensorCache::Peek(const TensorName& name) const {
 }
 
 void TensorCache::TakeQuestions(Bytes& batch) {
-  const std::lock_guard lock(mutex_);
   for (const Level level : {ViewCommand::BASE, ViewCommand::STATISTICS, ViewCommand::VALUE}) {
     const std::vector<Item*> items = std::exchange(wanted_[level], {});
     for (auto next = items.begin(); next != items.end();) {
@@ -152,7 +143,6 @@ void TensorCache::TakeQuestions(Bytes& batch) {
 }
 
 Result<bool> TensorCache::Receive(Frame frame) {
-  const std::lock_guard lock(mutex_);
   if (open_views_.empty()) return false;
   if (frame.kind == envelope::VIEW_END) return OnViewEnd();
   if (frame.kind == envelope::TENSOR_CHUNK) {
@@ -250,7 +240,6 @@ bool TensorCache::OnViewEnd() {
 }
 
 void TensorCache::Close() {
-  const std::lock_guard lock(mutex_);
   is_open_ = false;
   wanted_ = {};
   open_views_.clear();

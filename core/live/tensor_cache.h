@@ -4,7 +4,6 @@
 #include <deque>
 #include <list>
 #include <map>
-#include <mutex>
 #include <string>
 #include <tuple>
 
@@ -35,7 +34,7 @@ struct CacheBounds {
 };
 
 // What is known of the tensors that a job holds during one pause, and the questions still open.
-// A read that misses notes the question and throws Suspension. Reads may come from several threads.
+// A read that misses notes the question and throws Suspension.
 class TensorCache {
  public:
   TensorCache(uint64_t epoch, CacheBounds bounds) : epoch_(epoch), bounds_(bounds) {}
@@ -105,7 +104,6 @@ class TensorCache {
   CacheBounds bounds_;
   bool is_open_ = true;
 
-  mutable std::mutex mutex_;
   Entries entries_;
   std::array<std::vector<Item*>, wire::ViewCommand::Level_ARRAYSIZE> wanted_;
   std::deque<View> open_views_;  // The job answers them in order.
