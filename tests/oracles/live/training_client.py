@@ -26,11 +26,9 @@ never compared with a running MindSpore.
 from __future__ import annotations
 
 import argparse
-import io
 import json
 import math
 import operator
-import re
 import sys
 import threading
 import time
@@ -41,330 +39,18 @@ from typing import Any, NamedTuple, TextIO
 
 import grpc
 import numpy as np
-from google.protobuf import descriptor_pb2, descriptor_pool, message, message_factory
+from checks import CHANGE, INITIAL, Crash, Watchpoint
+from google.protobuf import message
+from recording import Recording, leaf
+from views import CHUNK, base_of, chunks_of, summary_of
+from wire import Message, pb
 
-Message = Any  # the classes are built at run time
-CHUNK, LARGEST_VIEW, HEARTBEAT_SECONDS = 3 << 20, 2046 << 20, 30
-NAN, INF, OVERFLOW, NOT_FINITE, INITIAL, TOO_LARGE, TOO_SMALL, UNCHANGED, RANGE = (
-    0,
-    1,
-    2,
-    13,
-    14,
-    15,
-    16,
-    20,
-    21,
-)
-CHANGE = (18, 19, UNCHANGED)
-LEGACY = dict(
-    enumerate(
-        (f"{q}_{c}" for q in ("max", "min", "max_min", "mean", "sd") for c in ("gt", "lt")), 3
-    )
-)
-COMPARE = {"gt": operator.gt, "lt": operator.lt, "ge": operator.ge, "le": operator.le}
-DATA_TYPES = (
-    "- bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64".split()
-)
-NOT_KERNELS = {"Load", "Reshape", "TupleGetItem", "MakeTuple", "UpdateState", "Depend", "Return"}
-
-# Fields are "number name type". A trailing * repeats; a trailing | puts the field in the message's oneof.
-PROTO2 = {
-    "Tensor": "1 node_name string, 2 slot string, 3 content bytes, 4 dims int64*, 5 data_type int32,"
-    "6 finished bool, 7 iter string, 8 truncate bool",
-    "Model": "4 graph bytes",
-    "Graph": "1 nodes Node*, 2 name string, 3 parameters Variable*, 5 constants Constant*",
-    "Node": "1 inputs Edge*, 2 name string, 3 op_type string, 8 full_name string",
-    "Edge": "1 name string",
-    "Constant": "3 full_name string",
-    "Variable": "1 name string, 2 type Type",
-    "Type": "2 tensor TensorType",
-    "TensorType": "2 shape Shape",
-    "Shape": "1 dims Dim*",
-    "Dim": "1 size int64",
-}
-PROTO3 = {
-    "Metadata": "1 device_name string, 2 cur_step int32, 3 backend string, 4 cur_node string,"
-    "5 training_done bool, 6 graph_num int32, 7 ms_version string",
-    "Chunk": "1 buffer bytes, 2 finished bool",
-    "Heartbeat": "1 message string, 2 period int32",
-    "Reply": "1 status int32, 2 exit bool|, 3 run Run|, 4 set Set|, 5 view View|, 6 version_matched bool|",
-    "Run": "1 level string, 2 steps int32|, 3 node string|",
-    "View": "1 tensors Tensor*, 2 level int32",
-    "Set": "1 nodes Watched*, 2 condition Condition, 3 delete bool, 4 id int32",
-    "Watched": "1 name string, 2 type string, 3 graph string",
-    "Condition": "1 kind int32, 2 value float, 4 params Param*",
-    "Param": "1 name string, 2 disabled bool, 3 value double, 4 hit bool, 5 actual_value double",
-    "Hit": "1 tensor Tensor, 2 condition Condition, 3 id int32, 4 error_code int32",
-    "Base": "1 data_type int32, 2 shape int64*, 3 size int64",
-    "Summary": "1 base Base, 2 statistics Statistics",
-    "Statistics": "1 is_bool bool, 2 max float, 3 min float, 4 avg float, 5 count uint64, 6 negative uint64,"
-    "7 positive uint64, 8 nan uint64, 9 neg_inf uint64, 10 pos_inf uint64, 11 zero uint64",
-}
-
-
-def build_messages() -> Any:
-    """Turn the two tables into a namespace of protobuf classes."""
-    pool, classes, kinds = descriptor_pool.DescriptorPool(), {}, descriptor_pb2.FieldDescriptorProto
-    for syntax, table, imports in (("proto2", PROTO2, []), ("proto3", PROTO3, ["proto2"])):
-        file = descriptor_pb2.FileDescriptorProto(name=syntax, syntax=syntax, dependency=imports)
-        for name, fields in table.items():
-            described = file.message_type.add(
-                name=name, oneof_decl=[{"name": "choice"}] * ("|" in fields)
-            )
-            for number, field_name, spec in map(str.split, fields.split(",")):
-                kind = spec.rstrip("*|")
-                described.field.add(
-                    name=field_name,
-                    number=int(number),
-                    oneof_index=0 if "|" in spec else None,
-                    label=kinds.LABEL_REPEATED if "*" in spec else kinds.LABEL_OPTIONAL,
-                    type=getattr(kinds, f"TYPE_{kind.upper()}")
-                    if kind.islower()
-                    else kinds.TYPE_MESSAGE,
-                    type_name=None if kind.islower() else f".{kind}",
-                )
-        pool.Add(file)
-        make = (
-            getattr(message_factory, "GetMessageClass", None)
-            or message_factory.MessageFactory(pool).GetPrototype
-        )
-        classes.update({name: make(pool.FindMessageTypeByName(name)) for name in table})
-    return argparse.Namespace(**classes)
-
-
-pb = build_messages()
-
-
-class Crash(Exception):
-    """The server asked for something that MindSpore does not survive."""
+LARGEST_VIEW, HEARTBEAT_SECONDS = 2046 << 20, 30
 
 
 class Held(NamedTuple):
     order: int  # place in the execution order; hits are sorted by it
     value: np.ndarray
-
-
-def leaf(name: str) -> str:
-    return name.rpartition("/")[2]
-
-
-class Recording:
-    """The graph, execution order and tensors of one archive."""
-
-    def __init__(self, path: Path, other_graph: Path | None, big_megabytes: int | None) -> None:
-        self.archive = zipfile.ZipFile(path)
-        self.files: dict[
-            str, dict[tuple[str, str], dict[int, str]]
-        ] = {}  # folder, (node, side), slot
-        for member in self.archive.namelist():
-            if found := re.fullmatch(r"rank_0/[^/]+/0/(\d+|constants)/([^/]+)", member):
-                folder = self.files.setdefault(found[1], {})
-                tensor = re.fullmatch(
-                    r"\w+\.(.+)(?:\.\d+){3}\.(input|output)\.(\d+)\.\w+\.npy", found[2]
-                )
-                if tensor and not other_graph:
-                    folder.setdefault((tensor[1], tensor[2]), {})[int(tensor[3])] = member
-        self.iterations = sorted(int(name) for name in self.files if name.isdigit())
-        if len(self.iterations) < 2:
-            raise ValueError("the archive needs two or more iterations of rank 0, graph 0")
-        data = (
-            other_graph.read_bytes()
-            if other_graph
-            else self.archive.read("rank_0/graphs/ms_output_trace_code_graph_0.pb")
-        )
-        self.graph: bytes = pb.Model.FromString(data).graph if data[:1] == b"\x08" else data
-        graph = pb.Graph.FromString(self.graph)
-        self.parameters = [p.name for p in graph.parameters]
-        self.weights = [name for name in self.parameters if not re.fullmatch(r"inputs\d+", name)]
-        self.constants = [c.full_name for c in graph.constants]
-        names = {name: name for name in self.parameters} | {
-            n.name: n.full_name for n in graph.nodes
-        }
-        self.inputs = {
-            n.full_name: [names.get(edge.name, "") for edge in n.inputs] for n in graph.nodes
-        }
-        self.kernels = (
-            [n.full_name for n in graph.nodes if n.op_type not in NOT_KERNELS]
-            if other_graph
-            else self.archive.read("rank_0/execution_order/ms_execution_order_graph_0.csv")
-            .decode()
-            .split()[1:]
-        )
-        self.big: dict[str, tuple[int, int]] = {}
-        if big_megabytes:  # the first parameter, repeated to fill rows of 1,024 elements
-            first = graph.parameters[0]
-            if not (values := self.read(self.iterations[0], first.name)):
-                raise ValueError("--big-tensor needs a run that holds tensors")
-            self.big[first.name] = (big_megabytes * 1024 // values[0].itemsize, 1024)
-            first.type.tensor.shape.CopyFrom(
-                pb.Shape(dims=[pb.Dim(size=n) for n in self.big[first.name]])
-            )
-            self.graph = graph.SerializeToString()
-
-    def read(self, folder: int | str, node: str, side: str = "output") -> dict[int, np.ndarray]:
-        """One node's tensors by slot."""
-        members = self.files.get(str(folder), {}).get(
-            (leaf(node).removeprefix("Default--"), side), {}
-        )
-        values = {
-            slot: np.load(io.BytesIO(self.archive.read(member))) for slot, member in members.items()
-        }
-        return {
-            slot: np.resize(x, self.big[node]) if node in self.big else x
-            for slot, x in values.items()
-        }
-
-
-class Watchpoint:
-    def __init__(self, command: Message) -> None:
-        self.id, self.kind, self.params = (
-            command.id,
-            command.condition.kind,
-            command.condition.params,
-        )
-        if self.id < 0 or len(self.params) < {
-            TOO_LARGE: 4,
-            TOO_SMALL: 4,
-            UNCHANGED: 2,
-            RANGE: 2,
-        }.get(self.kind, 0):
-            raise Crash(
-                f"watchpoint {self.id}: negative id, or too few parameters for condition {self.kind}"
-            )
-        self.scopes = tuple(
-            "" if n.name == "*" else n.name for n in command.nodes if n.type == "scope"
-        )
-        self.leaves = {n.name for n in command.nodes if n.type != "scope"}
-        self.tails = {leaf(name) for name in self.leaves if "/" in name}
-        self.spellings: dict[
-            str | None, tuple[int, str]
-        ] = {}  # tensor's node (None: any) to its first entry
-        for place, n in enumerate(command.nodes):
-            for key in (None,) if (n.name, n.type) == ("*", "scope") else (n.name, leaf(n.name)):
-                self.spellings.setdefault(key, (place, n.name))
-
-    def stops_at(self, kernel: str, inputs: list[str]) -> bool:
-        return (
-            kernel in self.leaves
-            or kernel.startswith(self.scopes)
-            or not self.tails.isdisjoint(inputs)
-        )
-
-    def spelling(self, node: str) -> str:
-        """The name under which a hit on this node is reported; empty if it is not watched."""
-        return min(
-            (self.spellings[key] for key in (node, None) if key in self.spellings), default=(0, "")
-        )[1]
-
-    def uses(self, position: int) -> bool:
-        return not self.params[position].disabled
-
-    def setting(self, position: int, default: float) -> float:
-        return self.params[position].value if self.uses(position) else default
-
-    def measure(self, quantity: str, x: np.ndarray, previous: np.ndarray | None) -> float:
-        """NaN for what the engine does not compute; the parameter's position decides, as well as its name."""
-        sized = self.kind in (TOO_LARGE, TOO_SMALL)
-        match quantity:
-            case "max" | "min":
-                return getattr(x, quantity)()
-            case "max_min":
-                return np.ptp(x)
-            case "mean":
-                return x.mean() if 9 <= self.kind <= 12 or sized and self.uses(3) else 0.0
-            case "sd":
-                return x.std(ddof=1) if 9 <= self.kind <= 12 and x.size > 1 else 0.0
-            case "abs_mean" if sized and self.uses(0):
-                return np.abs(x).mean()
-            case "zero_percentage":
-                return 100 * np.count_nonzero(x == 0) / x.size
-            case "range_percentage" if self.kind == RANGE and (self.uses(0) or self.uses(1)):
-                inside = (x >= self.setting(0, -math.inf)) & (x <= self.setting(1, math.inf))
-                return 100 * np.count_nonzero(inside) / x.size
-            case "abs_mean_update_ratio" if self.kind in (18, 19) and previous is not None:
-                return np.abs(x - previous).mean() / (np.abs(previous).mean() + 1e-9)
-        return math.nan
-
-    def check(self, x: np.ndarray, previous: np.ndarray | None) -> Message | None:
-        """The hit, without its tensor, if the condition holds or could not be checked. Arrays are float64."""
-        result = pb.Hit(id=self.id, condition=pb.Condition(kind=self.kind, params=self.params))
-        nan, inf = bool(np.isnan(x).any()), bool(np.isinf(x).any())
-        plain = {NAN: nan, INF: inf, OVERFLOW: False, NOT_FINITE: nan or inf}
-        if self.kind in plain:
-            return result if plain[self.kind] else None
-        result.error_code = nan | inf << 1 | (self.kind in CHANGE and previous is None) << 2
-        if result.error_code:
-            return result
-        hit = self.kind == UNCHANGED and bool(
-            np.all(
-                np.abs(x - previous)
-                <= self.setting(1, 1e-8) + self.setting(0, 1e-5) * np.abs(previous)
-            )
-        )
-        for param in (p for p in result.condition.params if not p.disabled):
-            quantity, _, relation = (
-                LEGACY.get(self.kind, "") if param.name == "param" else param.name
-            ).rpartition("_")
-            if not math.isnan(actual := float(self.measure(quantity, x, previous))):
-                param.actual_value = actual
-                param.hit = relation in COMPARE and COMPARE[relation](actual, param.value)
-            hit = hit or param.hit
-        return result if hit else None
-
-
-def base_of(x: np.ndarray | None) -> Message:
-    if x is None:
-        return pb.Base(shape=[0])
-    return pb.Base(data_type=DATA_TYPES.index(x.dtype.name), shape=x.shape, size=x.nbytes)
-
-
-def summary_of(x: np.ndarray | None) -> Message:
-    if x is None:
-        return pb.Summary(base=pb.Base(), statistics=pb.Statistics(max=-math.inf, min=math.inf))
-    flat = x.ravel()
-    finite = flat[np.isfinite(flat)]
-    head = flat[
-        : flat.size // max(1, min(32, flat.size // 10000))
-    ]  # MindSpore averages only this part
-    head = head[np.isfinite(head)]
-    masks = dict(
-        negative=finite < 0,
-        positive=finite > 0,
-        zero=finite == 0,
-        nan=np.isnan(flat),
-        neg_inf=np.isneginf(flat),
-        pos_inf=np.isposinf(flat),
-    )
-    return pb.Summary(
-        base=base_of(x),
-        statistics=pb.Statistics(
-            is_bool=x.dtype == bool,
-            count=x.size,
-            avg=float(head.mean(dtype=np.float64)) if head.size else 0,
-            max=float(finite.max()) if finite.size else -math.inf,
-            min=float(finite.min()) if finite.size else math.inf,
-            **{name: np.count_nonzero(mask) for name, mask in masks.items()},
-        ),
-    )
-
-
-def chunks_of(request: Message, x: np.ndarray | None) -> Iterator[Message]:
-    echo = dict(
-        node_name=request.node_name, slot=request.slot, iter=request.iter, truncate=request.truncate
-    )
-    if x is None:
-        yield pb.Tensor(finished=True, **echo)
-        return
-    data = x.ravel().view(np.uint8)
-    for start in range(0, data.size, CHUNK):
-        yield pb.Tensor(
-            content=data[start : start + CHUNK].tobytes(),
-            finished=start + CHUNK >= data.size,
-            dims=x.shape,
-            data_type=base_of(x).data_type,
-            **echo,
-        )
 
 
 def paced(messages: Iterable[Message]) -> Iterator[Message]:
@@ -394,7 +80,7 @@ class Job:
         self, recording: Recording, port: int, backend: str, version: str, log: TextIO | None
     ) -> None:
         self.recording, self.backend, self.version, self.log_file = recording, backend, version, log
-        # Every limit stays at gRPC's default. The one option keeps a configured proxy out of the way.
+        # Every limit stays at gRPC's default. The option keeps a configured proxy out of the way.
         self.channel = grpc.insecure_channel(
             f"127.0.0.1:{port}", options=[("grpc.enable_http_proxy", 0)]
         )
@@ -603,7 +289,7 @@ class Job:
         return bool(hits)
 
     def pause(self) -> None:
-        """Obey commands until one resumes or ends the job. A success does not reset the failure count."""
+        """Obey commands until one resumes or ends the job. A success does not reset `failures`."""
         self.log("pause")
         failures = 0
         while not self.stopping.is_set():

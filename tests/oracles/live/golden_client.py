@@ -1,4 +1,4 @@
-"""The fake job that MindInsight's golden cases were recorded with, as their cases.json describes it.
+"""The fake job that MindInsight's golden cases were recorded with, as cases.json describes it.
 
     golden_client.py CASES.json SETUP --port P
 
@@ -9,7 +9,9 @@ import json
 from pathlib import Path
 
 import numpy as np
-from training_client import Job, base_of, pb
+from training_client import Job
+from views import base_of
+from wire import pb
 
 CONDITIONS = {15: "tensor_too_large", 18: "tensor_change_too_large"}
 LEVELS = {0: "", 1: "statistics", 2: "base"}
