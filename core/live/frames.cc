@@ -8,7 +8,8 @@ namespace {
 constexpr size_t kFrameHeaderBytes = 2;
 
 void AppendFrameLength(size_t length, Bytes& batch) {
-  for (int shift = 0; shift < 32; shift += 8) batch.push_back(static_cast<uint8_t>(length >> shift));
+  for (int shift = 0; shift < 32; shift += 8)
+    batch.push_back(static_cast<uint8_t>(length >> shift));
 }
 
 }  // namespace

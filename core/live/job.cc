@@ -89,7 +89,8 @@ void Job::FinishGraph() {
   graphs_changed_ = true;
   const Result<graph::GraphPtr> graph = graph::Graph::Parse(std::exchange(arriving_graph_, {}));
   if (!graph) {
-    warnings_.push_back({fmt::format("graph {} of the job", graphs_received_), graph.error().message});
+    warnings_.push_back(
+        {fmt::format("graph {} of the job", graphs_received_), graph.error().message});
     return;
   }
   std::erase_if(graphs_, [&](const auto& known) { return known->name() == (*graph)->name(); });
@@ -119,7 +120,8 @@ void Job::FollowPause() {
   // the place.
   const bool is_paused = status_.phase() == Relayed::WAITING;
   if (!is_paused && (hits_.empty() || status_.step() == shown_.step)) return;
-  shown_.cache = is_paused ? std::make_shared<TensorCache>(status_.epoch(), bounds_) : ClosedCache();
+  shown_.cache =
+      is_paused ? std::make_shared<TensorCache>(status_.epoch(), bounds_) : ClosedCache();
   shown_.step = std::max(0, status_.step());
   news_.scene_changed = news_.dump_is_stale = true;
 }
@@ -193,9 +195,9 @@ watch::HitsPtr Job::MakeHits(const Dump& dump, const watch::WatchpointList& watc
   const std::map<uint32_t, TensorId> tensors = TensorsOfRows(dump, HitRows());
   uint64_t unplaced = 0;
   for (const wire::WatchpointHit& record : hits_) {
-    const auto watchpoint = std::find_if(watchpoints.begin(), watchpoints.end(), [&](const auto& w) {
-      return w->id == WatchpointOf(record);
-    });
+    const auto watchpoint =
+        std::find_if(watchpoints.begin(), watchpoints.end(),
+                     [&](const auto& w) { return w->id == WatchpointOf(record); });
     if (watchpoint == watchpoints.end()) continue;  // Removed since.
     const std::optional<uint32_t> row = RowOf(record);
     const auto tensor = row ? tensors.find(*row) : tensors.end();
@@ -212,7 +214,8 @@ watch::HitsPtr Job::MakeHits(const Dump& dump, const watch::WatchpointList& watc
     list->notes.push_back(fmt::format("{} hits name tensors that are in no graph.", unplaced));
   }
   if (status_.dropped_hits() > 0) {
-    list->notes.push_back(fmt::format("The relay had no room for {} more hits.", status_.dropped_hits()));
+    list->notes.push_back(
+        fmt::format("The relay had no room for {} more hits.", status_.dropped_hits()));
   }
   return list;
 }

@@ -66,8 +66,9 @@ void TensorCache::AskForFacts(Item& item, std::optional<uint64_t> expected_bytes
 
 std::optional<Error> TensorCache::WhyNoValues(const Entry& entry) const {
   if (entry.header && entry.header->size_bytes > bounds_.values_bytes) {
-    return Error{Code::kTooLarge, fmt::format("it has {} bytes, and at most {} are fetched from a job",
-                                              entry.header->size_bytes, bounds_.values_bytes)};
+    return Error{Code::kTooLarge,
+                 fmt::format("it has {} bytes, and at most {} are fetched from a job",
+                             entry.header->size_bytes, bounds_.values_bytes)};
   }
   if (entry.fetches < kMaxFetches) return std::nullopt;
   return Error{Code::kTooLarge, "the tensors needed together do not fit the cache"};
@@ -213,7 +214,8 @@ void TensorCache::Store(Entry& entry, Bytes values) {
     facts_improved_ = true;
   }
   with_values_.push_back(&entry);
-  for (; values_bytes_ > bounds_.values_bytes && with_values_.size() > 2; with_values_.pop_front()) {
+  for (; values_bytes_ > bounds_.values_bytes && with_values_.size() > 2;
+       with_values_.pop_front()) {
     values_bytes_ -= std::exchange(with_values_.front()->values, nullptr)->size();
   }
 }

@@ -95,14 +95,14 @@ class SocketRelayLink final : public RelayLink {
     line->socket.read_message_max(0);
     line->socket.set_option(boost::beast::websocket::stream_base::timeout::suggested(
         boost::beast::role_type::server));  // Those include pings.
-    line->socket.async_handshake(
-        line->greeting, address_.host + ":" + address_.port, "/" + address_.query,
-        [this, line](SocketError failure) {
-          const std::string& refusal = line->greeting.body();
-          if (failure) return OnBreak(refusal.empty() ? failure.message() : refusal);
-          line_ = line;
-          Read(line);
-        });
+    line->socket.async_handshake(line->greeting, address_.host + ":" + address_.port,
+                                 "/" + address_.query, [this, line](SocketError failure) {
+                                   const std::string& refusal = line->greeting.body();
+                                   if (failure)
+                                     return OnBreak(refusal.empty() ? failure.message() : refusal);
+                                   line_ = line;
+                                   Read(line);
+                                 });
   }
 
   void Read(const LinePtr& line) {
@@ -135,8 +135,8 @@ class SocketRelayLink final : public RelayLink {
   void OnBreak(const std::string& reason) {
     line_.reset();
     if (!first_outcome_) {
-      first_outcome_ = Fail(Code::kIo, "no relay lets us in at {}:{}: {}", address_.host,
-                            address_.port, reason);
+      first_outcome_ =
+          Fail(Code::kIo, "no relay lets us in at {}:{}: {}", address_.host, address_.port, reason);
     }
     engine_.Use([&](api::Engine& core) { Ask(core, "live.detach"); });
     engine_.AnnounceChange();

@@ -12,7 +12,8 @@ namespace dumplens::http {
 class RelayLink {
  public:
   // `address` is the one that the relay printed. Fails if the relay does not let us in.
-  static Result<std::unique_ptr<RelayLink>> Attach(SharedEngine& engine, const std::string& address);
+  static Result<std::unique_ptr<RelayLink>> Attach(SharedEngine& engine,
+                                                   const std::string& address);
 
   virtual ~RelayLink() = default;
   virtual uint32_t session() const = 0;

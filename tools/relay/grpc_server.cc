@@ -50,7 +50,8 @@ std::string Flatten(const grpc::ByteBuffer& buffer) {
   return bytes;
 }
 
-// gRPC's threads only post; everything else happens on the hub's. It owns itself until gRPC is done.
+// gRPC's threads only post; everything else happens on the hub's. It owns itself until gRPC is
+// done.
 class Call final : public JobCall, public grpc::ServerGenericBidiReactor {
  public:
   static Call* Start(Method method, Peer peer, Hub& hub, const Post& post) {

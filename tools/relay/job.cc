@@ -145,7 +145,8 @@ void Job::Run(envelope::Run run) {
 
 void Job::Pause() {
   order_.reset();
-  if (status_.phase() == Status::RUNNING) status_.set_phase(away_ ? Status::SENDING : Status::WAITING);
+  if (status_.phase() == Status::RUNNING)
+    status_.set_phase(away_ ? Status::SENDING : Status::WAITING);
 }
 
 void Job::Terminate() {

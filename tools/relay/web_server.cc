@@ -91,7 +91,9 @@ struct Offer {
 class Exchange : public std::enable_shared_from_this<Exchange> {
  public:
   Exchange(tcp::socket socket, const Offer& offer)
-      : socket_(std::move(socket)), deadline_(socket_.get_executor(), kRequestTime), offer_(offer) {}
+      : socket_(std::move(socket)),
+        deadline_(socket_.get_executor(), kRequestTime),
+        offer_(offer) {}
 
   void Start() {
     deadline_.async_wait([this, weak = weak_from_this()](error_code error) {

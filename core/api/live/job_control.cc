@@ -66,7 +66,8 @@ void JobControl::ApplyNews() {
     problem_.clear();
   }
   if (news.saved) {
-    if (const Status read = watchpoints_.Restore(*news.saved); !read) problem_ = read.error().message;
+    if (const Status read = watchpoints_.Restore(*news.saved); !read)
+      problem_ = read.error().message;
   }
   if (news.dump_is_stale) session_.SetDump(job_.MakeDump(&session_.dump()));
   if (news.dump_is_stale || news.saved) hits_ = job_.MakeHits(session_.dump(), watchpoints_.sent());
@@ -109,22 +110,22 @@ Json JobControl::StateJson() const {
     return std::any_of(hits.begin(), hits.end(), ShowsNonFinite);
   };
   Json json = {{"state", JobPhaseName(job_.phase())},
-          {"attached", job_.is_attached()},
-          {"steering", SteererName(job_.status().steering())},
-          {"step", NumberJson(state.step)},
-          {"node", state.node.empty() ? Json() : Json(state.node)},
-          {"backend", state.backend},
-          {"version", state.framework_version},
-          {"address", state.address},
-          {"device", state.device_name},
-          {"graphs", job_.catalog().graphs().size()},
-          {"hits", hits_->hits.size()},
-          {"unchecked", hits_->unchecked.size()},
-          {"non_finite", any_non_finite(hits_->hits) || any_non_finite(hits_->unchecked)},
-          {"other_jobs", job_.status().other_jobs()},
-          {"pause", fmt::format("{}.{}", job_.status().job(), job_.status().epoch())},
-          {"scene", scene_},
-          {"problem", problem_.empty() ? Json() : Json(problem_)}};
+               {"attached", job_.is_attached()},
+               {"steering", SteererName(job_.status().steering())},
+               {"step", NumberJson(state.step)},
+               {"node", state.node.empty() ? Json() : Json(state.node)},
+               {"backend", state.backend},
+               {"version", state.framework_version},
+               {"address", state.address},
+               {"device", state.device_name},
+               {"graphs", job_.catalog().graphs().size()},
+               {"hits", hits_->hits.size()},
+               {"unchecked", hits_->unchecked.size()},
+               {"non_finite", any_non_finite(hits_->hits) || any_non_finite(hits_->unchecked)},
+               {"other_jobs", job_.status().other_jobs()},
+               {"pause", fmt::format("{}.{}", job_.status().job(), job_.status().epoch())},
+               {"scene", scene_},
+               {"problem", problem_.empty() ? Json() : Json(problem_)}};
   // As the caller will see it, with invalid UTF-8 replaced, so that the two can be compared.
   return Json::parse(Serialize(json));
 }

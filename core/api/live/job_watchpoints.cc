@@ -51,7 +51,8 @@ Status JobWatchpoints::SendChanges() {
       return Fail(Code::kInvalidArgument, "watchpoint {}: a job takes only ids below {}",
                   watchpoint->id, live::kPartIdStride);
     }
-    std::vector<std::string> set = live::SetCommands(*watchpoint, NodesOnWire(session_, *watchpoint));
+    std::vector<std::string> set =
+        live::SetCommands(*watchpoint, NodesOnWire(session_, *watchpoint));
     parts[watchpoint->id] = set.size();
     std::move(set.begin(), set.end(), std::back_inserter(commands));
   }
@@ -90,7 +91,8 @@ void JobWatchpoints::Save() {
 Status JobWatchpoints::Restore(const std::string& saved) try {
   const Json state = Json::parse(saved);
   if (state.at("version") != kSavedJobVersion) {
-    return Fail(Code::kUnsupported, "another version of Dumplens has saved watchpoints in the relay");
+    return Fail(Code::kUnsupported,
+                "another version of Dumplens has saved watchpoints in the relay");
   }
   watch::Store store = Watchpoints(session_);
   store.Clear();

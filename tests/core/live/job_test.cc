@@ -195,8 +195,9 @@ TEST_F(LiveJobTest, KeepsWhatWasFetchedWhenTheJobDies) {
 
 TEST_F(LiveJobTest, ALateGraphIsAddedOrReplacesItsNamesakeAndABadOneIsAWarning) {
   Start();
-  for (const std::string& chunk : {GraphChunk("kernel_graph_1", {"s/d"}),
-                                   GraphChunk("kernel_graph_0", {"s/e"}), std::string("\n\2\n\7")}) {
+  for (const std::string& chunk :
+       {GraphChunk("kernel_graph_1", {"s/d"}), GraphChunk("kernel_graph_0", {"s/e"}),
+        std::string("\n\2\n\7")}) {
     Tell(envelope::GRAPH_CHUNK, chunk);
     Tell(envelope::GRAPH_END);
   }

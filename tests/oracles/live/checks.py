@@ -34,9 +34,7 @@ class Watchpoint:
             UNCHANGED: 2,
             RANGE: 2,
         }.get(self.kind, 0):
-            raise Crash(
-                f"watchpoint {self.id}: negative id, or too few parameters for condition {self.kind}"
-            )
+            raise Crash(f"watchpoint {self.id}: negative id, or too few parameters for {self.kind}")
         self.scopes = tuple(
             "" if n.name == "*" else n.name for n in command.nodes if n.type == "scope"
         )

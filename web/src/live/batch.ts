@@ -16,7 +16,7 @@ export function joinFrames(frames: Uint8Array[]): Uint8Array {
 
 export function* splitFrames(batch: Uint8Array): Generator<Uint8Array> {
   const lengths = new DataView(batch.buffer, batch.byteOffset, batch.length);
-  for (let offset = 0; offset < batch.length; ) {
+  for (let offset = 0; offset < batch.length;) {
     const start = offset + LENGTH_BYTES;
     offset = start + lengths.getUint32(offset, true);
     yield batch.subarray(start, offset);

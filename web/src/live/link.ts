@@ -147,8 +147,11 @@ class RelayLink implements Transport {
 }
 
 /** Every state of the job from now on, skipping those that pass while the caller is busy. */
-export async function* statesOf(job: Engine, signal?: AbortSignal): AsyncGenerator<JobState, never> {
-  for (let state: JobState | undefined; ; ) {
+export async function* statesOf(
+  job: Engine,
+  signal?: AbortSignal,
+): AsyncGenerator<JobState, never> {
+  for (let state: JobState | undefined; ;) {
     state = await job.call('live.state', { unlike: state }, { signal });
     yield state;
   }

@@ -51,7 +51,10 @@ function StepForm() {
       class="row"
       onSubmit={(event) => {
         event.preventDefault();
-        control({ mode: 'continue', steps: Number(new FormData(event.currentTarget).get('steps')) });
+        control({
+          mode: 'continue',
+          steps: Number(new FormData(event.currentTarget).get('steps')),
+        });
       }}
     >
       <Button submit icon="next" title="Run this many steps" disabled={!isPaused.value}>

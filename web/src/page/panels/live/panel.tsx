@@ -63,7 +63,9 @@ function JobFacts({ state }: { state: JobState }) {
         <dd>{STEERERS[state.steering]}</dd>
       </dl>
       {state.other_jobs > 0 && (
-        <p class="muted">Also connected, and running unwatched: {plural(state.other_jobs, 'job')}.</p>
+        <p class="muted">
+          Also connected, and running unwatched: {plural(state.other_jobs, 'job')}.
+        </p>
       )}
       <Button
         title="Fetch what the job holds now, and look for a fault"
