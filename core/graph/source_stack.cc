@@ -40,7 +40,7 @@ std::optional<StackFrame> ParseFrame(std::string_view text) {
     if (!line || *line > UINT32_MAX) continue;
     if (text[at] == ':') {
       rest = SkipAny(rest, "0123456789~, ");
-    } else if (rest.starts_with(')')) {
+    } else if (rest.starts_with(')') && !text.substr(0, at).ends_with(' ')) {  // Not "src (2)/".
       rest.remove_prefix(1);
     } else {
       continue;

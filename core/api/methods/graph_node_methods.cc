@@ -188,7 +188,7 @@ Result<Json> GraphRelations(const Call& call) {
   return reply;
 }
 
-const Method kGraphNode("graph.node", GraphNode, Method::Kind::kQuiet);
+const Method kGraphNode("graph.node", GraphNode);
 const Method kGraphHistory("graph.history", GraphHistory, Method::Kind::kQuiet);
 const Method kGraphRelations("graph.relations", GraphRelations, Method::Kind::kQuiet);
 

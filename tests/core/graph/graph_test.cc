@@ -100,7 +100,8 @@ TEST(Graph, CanBePassedOnWithoutItsStacks) {
 
 TEST(Graph, RefusesAMessageCutInsideAField) {
   const GraphPtr graph = TrainingGraph();
-  const Result<GraphPtr> cut = Graph::Parse(Bytes(graph->encoded().begin(), graph->encoded().end() - 1));
+  const Result<GraphPtr> cut =
+      Graph::Parse(Bytes(graph->encoded().begin(), graph->encoded().end() - 1));
   ASSERT_FALSE(cut);
   EXPECT_EQ(cut.error().code, Code::kDamaged);
 }
@@ -127,12 +128,12 @@ TEST(SourceStack, ReadsTheLinesOfEveryVersion) {
                                             "# In file net.py:15~20, 4~16/  f(x)/ <~~ here\n"
                                             "# Corresponding code candidate:\n"
                                             "#  - In file /lost.py:3\n")) {
-    frames.push_back(fmt::format("{}|{}|{}|{}", frame.file, frame.line, frame.code,
-                                 frame.starts_alternative));
+    frames.push_back(
+        fmt::format("{}|{}|{}|{}", frame.file, frame.line, frame.code, frame.starts_alternative));
   }
-  EXPECT_EQ(frames, (Texts{"./train.py|175|x = a / b|false", "C:/src (2)/net.py|17|x = y[1:2]|false",
-                           "net.py|15|f(x)|false", "|0|Corresponding code candidate:|false",
-                           "/lost.py|3||true"}));
+  EXPECT_EQ(frames, (Texts{"./train.py|175|x = a / b|false",
+                           "C:/src (2)/net.py|17|x = y[1:2]|false", "net.py|15|f(x)|false",
+                           "|0|Corresponding code candidate:|false", "/lost.py|3||true"}));
 }
 
 TEST(SourceStack, ListsTheUsersLinesFirst) {
@@ -141,7 +142,8 @@ TEST(SourceStack, ListsTheUsersLinesFirst) {
   for (const SourceLine& line : SourceLines(std::vector{graph.get()})) {
     lines.push_back(fmt::format("{}:{} x{}", line.frame.file, line.frame.line, line.operators));
   }
-  EXPECT_EQ(lines, (Texts{"net.py:12 x2", "net.py:13 x1", "/env/site-packages/nn/basic.py:620 x1"}));
+  EXPECT_EQ(lines,
+            (Texts{"net.py:12 x2", "net.py:13 x1", "/env/site-packages/nn/basic.py:620 x1"}));
 }
 
 TEST(Category, TellsWeightsFromTheOptimisersState) {

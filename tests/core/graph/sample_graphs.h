@@ -16,13 +16,14 @@ inline GraphPtr TrainingGraph(std::string_view name = "kernel_graph_0") {
     builder.AddParameter(parameter, matrix);
   }
   builder.AddConstant("cst1", int64_t{1});
-  builder.AddOperator({.name = "Default/fc-Dense/MatMul-op0",
-                       .type = "MatMul",
-                       .inputs = {"x", "fc.weight"},
-                       .outputs = {matrix},
-                       .attributes = {{"transpose_b", true}, {"stride", std::vector<int64_t>{1, 2}}},
-                       .stack = {{"/env/site-packages/nn/basic.py", 620, "x = self.matmul(x, w)"},
-                                 {"net.py", 12, "x = self.fc(x) / 2"}}});
+  builder.AddOperator(
+      {.name = "Default/fc-Dense/MatMul-op0",
+       .type = "MatMul",
+       .inputs = {"x", "fc.weight"},
+       .outputs = {matrix},
+       .attributes = {{"transpose_b", true}, {"stride", std::vector<int64_t>{1, 2}}},
+       .stack = {{"/env/site-packages/nn/basic.py", 620, "x = self.matmul(x, w)"},
+                 {"net.py", 12, "x = self.fc(x) / 2"}}});
   builder.AddOperator({.name = "Default/ReLUV2-op1",
                        .type = "ReLUV2",
                        .inputs = {"Default/fc-Dense/MatMul-op0"},

@@ -45,7 +45,8 @@ TEST(ScopeTree, AggregatesFiveOfAType) {
 }
 
 TEST(ScopeTree, GivesClashingNamesPathsOfTheirOwn) {
-  const ScopeTree tree = TreeOf(ChainGraph({"A/b", "A/b/c", "A//d", "/A/d", "B/", "<img src=\"\">"}));
+  const ScopeTree tree =
+      TreeOf(ChainGraph({"A/b", "A/b/c", "A//d", "/A/d", "B/", "<img src=\"\">"}));
   EXPECT_EQ(PathsOf(tree, tree.FindLeaves("A/b")), Texts{"A/(b)"});
   EXPECT_EQ(tree.LeafCount(tree.Subtree(kRoot)), 6u);
   ExpectEveryPathLeadsBack(tree);
@@ -108,10 +109,12 @@ TEST(ScopeView, OpensALargeScopeRangeByRange) {
     opened.push_back(PathOf(tree, ancestor));
     EXPECT_LE(shown.size(), kMaxShownChildren);
     EXPECT_EQ(std::count_if(shown.begin(), shown.end(),
-                            [&](Item item) { return PathOf(tree, item) == opened.back(); }), 1);
+                            [&](Item item) { return PathOf(tree, item) == opened.back(); }),
+              1);
     parent = FindItem(tree, opened.back()).value();
   }
-  EXPECT_EQ(opened, (Texts{"Add[30150]_0", "Add[30150]_0/[10001-20000]", "Add[30150]_0/[10201-10300]"}));
+  EXPECT_EQ(opened,
+            (Texts{"Add[30150]_0", "Add[30150]_0/[10001-20000]", "Add[30150]_0/[10201-10300]"}));
   EXPECT_EQ(ChildrenOf(tree, parent)[50].id, leaf.id);
   EXPECT_FALSE(FindItem(tree, "Add[30150]_0/[30100-30151]"));
 }

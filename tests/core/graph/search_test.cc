@@ -58,7 +58,8 @@ TEST(Search, AgreesWithASubstringTestOnRandomNames) {
   for (int round = 0; round < 200; ++round) {
     const std::string text = random_text(1 + random() % 5);
     std::set<std::string> expected = names;
-    std::erase_if(expected, [&](const auto& name) { return Lower(name).find(Lower(text)) == name.npos; });
+    std::erase_if(expected,
+                  [&](const auto& name) { return Lower(name).find(Lower(text)) == name.npos; });
     const std::vector<TreeId> leaves = Search(tree, {.text = text}).value();
     std::set<std::string> found;
     for (const TreeId leaf : leaves) found.emplace(tree.NodeOf(leaf).name);

@@ -117,7 +117,7 @@ export interface NodeOutput extends OutputType {
   row: Row | null;
 }
 
-export interface NodeDetails extends Located {
+export interface NodeDetails extends Located, WithWarnings {
   categories: Category[];
   value: string | null;
   attributes: { name: string; value: string }[];
