@@ -44,7 +44,8 @@ std::optional<PairId> ErrorLedger::InputOf(DumpNodeId node, std::optional<uint32
 }
 
 std::optional<double> ErrorLedger::PreviousError(PairId weight) const {
-  const auto previous = Measured(diagnose::JustBefore(plan_.side.dump(), plan_.pairs[weight].tensor));
+  const auto previous =
+      Measured(diagnose::JustBefore(plan_.side.dump(), plan_.pairs[weight].tensor));
   return previous ? std::optional(measured(*previous).error) : std::nullopt;
 }
 
@@ -153,7 +154,8 @@ Inflow ErrorLedger::FromParameter(DumpNodeId parameter, PairId saved,
 
   const auto previous = PreviousError(saved);
   if (previous && is_written) {
-    Inflow inflow = FromPair(*Measured(diagnose::JustBefore(plan_.side.dump(), plan_.pairs[saved].tensor)));
+    Inflow inflow =
+        FromPair(*Measured(diagnose::JustBefore(plan_.side.dump(), plan_.pairs[saved].tensor)));
     inflow.size.is_bias_like = measured(saved).shape.size() == 1;
     return inflow;
   }
