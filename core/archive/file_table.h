@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
+#include <mutex>
 #include <string_view>
 #include <vector>
 
@@ -22,23 +24,28 @@ struct FileEntry {
     kZipStored,    // `offset` is that of the local header.
     kZipDeflated,  // Likewise.
     kGzip,         // The whole parent, inflated.
+    kZipRefused,   // Encrypted, or packed by another method: listed, but not readable.
   };
 
   std::string_view path;  // '/' between parts. A member's starts with its archive's path.
   FileId parent = kNoFile;
   Encoding encoding = Encoding::kHost;
   bool is_container = false;  // Its members are in the table.
+  uint16_t zip_method = 0;    // For kZipRefused.
   uint32_t crc32 = 0;         // Zip members only.
   uint64_t offset = 0;
   uint64_t packed_bytes = 0;
   uint64_t size_bytes = 0;
 };
 
+class InflateCache;
+
 // Every file of a dump in one flat list, with archives unfolded. It knows containers, and nothing
 // of what the files hold. Errors from here do not repeat the path of the file asked for.
 class FileTable {
  public:
-  // Reads archive directories only. A bad archive among others is a warning.
+  // Reads archive directories only. A bad archive among others is a warning. It may suspend, and
+  // goes on where it stopped; once finished, a repeat within the same request costs nothing.
   static Result<std::shared_ptr<FileTable>> Build(std::shared_ptr<const HostFiles> host, Work& work,
                                                   std::vector<Warning>& warnings);
 
@@ -53,13 +60,23 @@ class FileTable {
   // ByteSource::Announce for the first `length` bytes of a file, without reading anything.
   void Announce(FileId id, uint64_t length = UINT64_MAX) const;
 
-  // Reads a zip member to its end and compares its CRC. Other files pass.
+  // Reads a zip member to its end and compares its CRC; for a file inside one, that member. Other
+  // files pass. It may suspend. A member that fails can no longer be opened.
   Status Verify(FileId id, Work& work) const;
 
  private:
+  class Builder;
+
+  void AnnounceRange(FileId id, uint64_t offset, uint64_t length) const;
+  Status KnownVerdict(FileId id) const;
+
   std::shared_ptr<const HostFiles> host_;
   StringPool paths_;
   std::vector<FileEntry> entries_;
+  std::shared_ptr<InflateCache> inflated_;
+
+  mutable std::mutex mutex_;
+  mutable std::map<FileId, Status> verdicts_;  // Of Verify.
 };
 
 }  // namespace dumplens

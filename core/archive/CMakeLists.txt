@@ -1,0 +1,1 @@
+dumplens_library(archive USES base LINKS zlib libdeflate)
