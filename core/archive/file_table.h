@@ -59,6 +59,7 @@ class FileTable {
 
   // ByteSource::Announce for the first `length` bytes of a file, without reading anything.
   void Announce(FileId id, uint64_t length = UINT64_MAX) const;
+  void AnnounceRange(FileId id, uint64_t offset, uint64_t length) const;
 
   // Reads a zip member to its end and compares its CRC; for a file inside one, that member. Other
   // files pass. It may suspend. A member that fails can no longer be opened.
@@ -67,7 +68,6 @@ class FileTable {
  private:
   class Builder;
 
-  void AnnounceRange(FileId id, uint64_t offset, uint64_t length) const;
   Status KnownVerdict(FileId id) const;
 
   std::shared_ptr<const HostFiles> host_;

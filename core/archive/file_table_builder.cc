@@ -67,7 +67,8 @@ class FileTable::Builder {
   bool MayBeArchive(FileId id) const {
     const FileEntry& entry = (*table_)[id];
     if (IsNamedLikeArchive(entry.path)) return true;
-    // A download may have lost its extension, but a look into every file of a folder costs too much.
+    // A download may have lost its extension, but a look into every file of a folder costs too
+    // much.
     const bool stands_alone = id < host_file_count_ && host_file_count_ == 1;
     return (stands_alone || entry.encoding == FileEntry::Encoding::kGzip) &&
            !IsNamedLikeTensorFile(entry.path);

@@ -1,0 +1,1 @@
+dumplens_library(formats USES dump LINKS json graph_proto)

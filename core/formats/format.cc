@@ -1,0 +1,134 @@
+#include "core/formats/format.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "core/base/text.h"
+
+namespace dumplens {
+namespace {
+
+std::vector<const Format*>& RegisteredFormats() {
+  static std::vector<const Format*> formats;
+  return formats;
+}
+
+// Our own index, which core/index reads once the dump is open.
+bool IsIndexFile(std::string_view path) {
+  return path.ends_with(".dlindex") || path.find(".dumplens-index/") != std::string_view::npos;
+}
+
+}  // namespace
+
+Format::Format(std::string_view name, Phase phase, Accepts accepts, Reader read,
+               uint64_t head_bytes)
+    : name_(name), phase_(phase), accepts_(accepts), read_(read), head_bytes_(head_bytes) {
+  std::vector<const Format*>& formats = RegisteredFormats();
+  const auto later = std::find_if(formats.begin(), formats.end(), [&](const Format* other) {
+    return std::tie(phase_, name_) < std::tie(other->phase_, other->name_);
+  });
+  formats.insert(later, this);
+}
+
+Opening::Opening(std::shared_ptr<const FileTable> files, const std::vector<Warning>& warnings)
+    : files_(std::move(files)), builder_(files_->host().name(), files_) {
+  for (const Warning& warning : warnings) builder_.Warn(warning.path, warning.message);
+  if (!warnings.empty()) first_warning_ = warnings.front();
+  claimed_.reserve(files_->entries().size());
+  for (const FileEntry& entry : files_->entries()) claimed_.push_back(entry.is_container);
+}
+
+Result<Bytes> Opening::ReadAll(FileId file, uint64_t limit_bytes) const {
+  return DL_TRY(files_->Open(file))->ReadAll(limit_bytes);
+}
+
+void Opening::Refuse(std::string_view path, const Error& error) {
+  builder_.Warn(path, error.message);
+  if (first_refusal_) return;
+  first_refusal_ = Error{error.code, fmt::format("{}: {}", path, error.message)};
+}
+
+void Opening::Run(Work& work) {
+  work_ = &work;
+  for (; format_index_ < RegisteredFormats().size(); ++format_index_) {
+    const Format& format = *RegisteredFormats()[format_index_];
+    if (format.phase_ == Format::Phase::kLoose) {
+      if (!reads_loose_files_) reads_loose_files_ = builder_.tensor_count() == 0;
+      if (!*reads_loose_files_) continue;
+    }
+    if (!has_candidates_) FindCandidates(format);
+    ReadCandidates(format);
+    has_candidates_ = false;
+  }
+}
+
+void Opening::FindCandidates(const Format& format) {
+  candidates_.clear();
+  for (FileId file = 0; file < claimed_.size(); ++file) {
+    if (!claimed_[file] && format.accepts_(path(file)) && !IsIndexFile(path(file))) {
+      candidates_.push_back(file);
+    }
+  }
+  next_candidate_ = announced_end_ = 0;
+  has_candidates_ = true;
+}
+
+void Opening::ReadCandidates(const Format& format) {
+  // A remote host then fetches this many files in one round, and its cache still holds them all.
+  constexpr size_t kFilesAhead = 512;
+  constexpr uint64_t kBytesAhead = 16 << 20;
+  while (next_candidate_ < candidates_.size()) {
+    if (next_candidate_ == announced_end_) {
+      if (next_candidate_ > 0) work_->Yield();
+      work_->Report({"Reading names", next_candidate_, candidates_.size()});
+      const size_t end = std::min(candidates_.size(), next_candidate_ + kFilesAhead);
+      for (uint64_t bytes = 0; announced_end_ < end && bytes < kBytesAhead; ++announced_end_) {
+        if (format.head_bytes_ == 0) continue;
+        const FileId file = candidates_[announced_end_];
+        const uint64_t length =
+            std::min({format.head_bytes_, (*files_)[file].size_bytes, kBytesAhead});
+        files_->Announce(file, length);
+        bytes += length;
+      }
+    }
+    const FileId file = candidates_[next_candidate_];
+    if (!claimed_[file]) {
+      const Status status = format.read_(*this, file);
+      if (status || status.error().code != Code::kNotADump) Claim(file);
+      if (!status && claimed_[file]) Refuse(path(file), status.error());
+    }
+    ++next_candidate_;
+  }
+}
+
+Result<std::unique_ptr<Dump>> Opening::Finish() && {
+  std::unique_ptr<Dump> dump = std::move(builder_).Finish();
+  const bool has_graph = std::any_of(dump->ranks().begin(), dump->ranks().end(),
+                                     [](const auto& rank) { return !rank.second.graphs.empty(); });
+  if (!dump->tensors().empty() || has_graph || (is_dump_ && !first_refusal_)) return dump;
+  return Fail(WhyNothingOpened());
+}
+
+Error Opening::WhyNothingOpened() const {
+  if (first_refusal_) return *first_refusal_;
+  const std::string& name = files_->host().name();
+  const std::vector<FileEntry>& entries = files_->entries();
+  const auto count = std::count_if(entries.begin(), entries.end(),
+                                   [](const FileEntry& entry) { return !entry.is_container; });
+  std::string message = fmt::format("{}: is not a dump: ", name);
+  if (count == 0) {
+    message += "it is empty";
+  } else if (entries.size() == 1) {
+    message += entries[0].size_bytes == 0 ? "the file is empty"
+                                          : "it is not a tensor, a graph or an archive of them";
+  } else {
+    message += fmt::format("there is no tensor or graph among its {}",
+                           Counted(static_cast<uint64_t>(count), "file"));
+  }
+  if (first_warning_) {
+    message += fmt::format(" ({}: {})", first_warning_->path, first_warning_->message);
+  }
+  return {Code::kNotADump, message};
+}
+
+}  // namespace dumplens

@@ -1,0 +1,131 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <type_traits>
+#include <typeindex>
+#include <vector>
+
+#include "core/base/work.h"
+#include "core/dump/dump_builder.h"
+
+namespace dumplens {
+
+class Opening;
+
+// Defining one at namespace scope teaches OpenDump a kind of file:
+//   const Format kSafetensors("safetensors", Format::Phase::kLoose, IsSafetensors, Read, 1 << 16);
+class Format {
+ public:
+  // Files are offered phase by phase, and within one in the order of the formats' names.
+  enum class Phase {
+    kWholeInput,  // Files that stand for a whole dump, such as a report.
+    kNames,       // Files that give other files their names.
+    kTensors,
+    kSideFiles,  // Graphs, orders, metadata: whatever describes the tensors.
+    kLoose,      // Checkpoints and the like. Skipped if the phases before found a tensor.
+    kLast,
+  };
+
+  // By the path alone, and quick: it may be asked a million times.
+  using Accepts = bool (*)(std::string_view path);
+
+  // Adds one file to the dump. It may be suspended and called again, so it reads first and adds
+  // last. Failing with kNotADump leaves the file to other formats; any other error is a warning.
+  using Reader = Status (*)(Opening& opening, FileId file);
+
+  static constexpr uint64_t kWholeFile = UINT64_MAX;
+
+  // `head_bytes` is how much of each file `read` will want, which a remote host fetches ahead.
+  Format(std::string_view name, Phase phase, Accepts accepts, Reader read, uint64_t head_bytes);
+
+ private:
+  friend class Opening;
+
+  std::string_view name_;
+  Phase phase_;
+  Accepts accepts_;
+  Reader read_;
+  uint64_t head_bytes_;
+};
+
+// A dump while it is being opened: offers each file to the formats, and is what they work with.
+class Opening {
+ public:
+  Opening(std::shared_ptr<const FileTable> files, const std::vector<Warning>& warnings);
+
+  const FileTable& files() const { return *files_; }
+  std::string_view path(FileId file) const { return (*files_)[file].path; }
+  DumpBuilder& builder() { return builder_; }
+  Work& work() { return *work_; }
+
+  // Every file that the current format accepts by its path, in the order in which it gets them.
+  const std::vector<FileId>& candidates() const { return candidates_; }
+
+  Result<Bytes> ReadAll(FileId file, uint64_t limit_bytes) const;
+
+  // For a file that belongs with the one being read. No format is offered it afterwards.
+  void Claim(FileId file) { claimed_[file] = true; }
+  void ClaimAll() { claimed_.assign(claimed_.size(), true); }
+  bool IsClaimed(FileId file) const { return claimed_[file]; }
+
+  // A warning, which becomes the error of the opening if nothing else can be read.
+  void Refuse(std::string_view path, const Error& error);
+
+  // The input is a dump even if it holds no tensor or graph: a job may have recorded nothing.
+  void MarkAsDump() { is_dump_ = true; }
+
+  // What formats remember between files. One per type, made on first use.
+  template <class T>
+  T& State() {
+    std::shared_ptr<void>& slot = states_[typeid(T)];
+    if (!slot) {
+      if constexpr (std::is_constructible_v<T, Opening&>) {
+        slot = std::make_shared<T>(*this);
+      } else {
+        slot = std::make_shared<T>();
+      }
+    }
+    return *static_cast<T*>(slot.get());
+  }
+
+  // The dump's one ValueSource of this type.
+  template <class T>
+  T& Source() {
+    auto& source = State<T*>();
+    if (source == nullptr) source = builder_.Adopt(std::make_shared<T>());
+    return *source;
+  }
+
+  // For OpenDump. Run may suspend, and goes on where it stopped.
+  void Run(Work& work);
+  Result<std::unique_ptr<Dump>> Finish() &&;
+
+ private:
+  void FindCandidates(const Format& format);
+  void ReadCandidates(const Format& format);
+  Error WhyNothingOpened() const;
+
+  std::shared_ptr<const FileTable> files_;
+  DumpBuilder builder_;
+  Work* work_ = nullptr;
+  std::map<std::type_index, std::shared_ptr<void>> states_;
+
+  std::vector<bool> claimed_;
+  std::optional<Error> first_refusal_;
+  std::optional<Warning> first_warning_;
+  bool is_dump_ = false;
+
+  size_t format_index_ = 0;
+  bool has_candidates_ = false;
+  std::optional<bool> reads_loose_files_;
+  std::vector<FileId> candidates_;
+  size_t next_candidate_ = 0, announced_end_ = 0;
+};
+
+// What a Reader returns for a file that is not of its format.
+inline tl::unexpected<Error> NotThisFormat() { return Fail(Error{Code::kNotADump, ""}); }
+
+}  // namespace dumplens

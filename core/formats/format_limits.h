@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+// docs/formats.md lists these limits for users.
+namespace dumplens {
+
+// Files that are read whole: tables, orders and msprobe's JSON.
+inline constexpr uint64_t kMaxTextBytes = uint64_t{256} << 20;
+inline constexpr uint64_t kMaxSettingsBytes = 16 << 20;
+inline constexpr size_t kMaxJsonDepth = 100;
+
+// Of an npy or a raw Ascend file.
+inline constexpr uint64_t kMaxTensorHeaderBytes = 1 << 20;
+
+}  // namespace dumplens

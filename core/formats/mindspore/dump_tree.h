@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "core/formats/format.h"
+#include "core/formats/mindspore/place.h"
+
+namespace dumplens::mindspore {
+
+// Where the files of a MindSpore dump belong, and what they are really called. Its readers share
+// one, as Opening::State.
+//
+// The input may hold several dumps. Those that complete each other, such as one archive per rank,
+// are read together; of those that overlap only the first is, with a warning.
+class DumpTree {
+ public:
+  explicit DumpTree(Opening& opening);
+
+  // Null for a file of a dump that is left out. Valid until the next call.
+  const Place* PlaceOf(FileId file);
+
+  // The file's name, or the longer one that a mapping file gives it.
+  std::string_view NameOf(FileId file) const;
+  void Rename(std::string path, std::string_view original_name);
+  // The names given by Rename, by path.
+  const std::map<std::string, std::string, std::less<>>& long_names() const { return long_names_; }
+
+  // Every folder of tensors.
+  const std::vector<Place>& places() const { return places_; }
+
+ private:
+  void FindPlaces();
+  void LeaveOutOverlappingDumps();
+
+  Opening& opening_;
+  bool steps_above_time_ = true;
+  std::vector<Place> places_;
+  std::set<std::pair<std::string_view, uint32_t>> described_ranks_;  // With graphs, by root.
+  std::set<std::string_view> left_out_;                              // Roots.
+  std::map<std::string, std::string, std::less<>> long_names_;
+
+  std::optional<std::string_view> last_folder_;
+  Place last_place_;
+};
+
+bool IsStatisticsFile(std::string_view path);
+bool IsMappingFile(std::string_view path);
+
+}  // namespace dumplens::mindspore

@@ -1,0 +1,296 @@
+// statistic.csv: one row of figures per tensor, with or without the tensor's file beside it.
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "core/archive/member_names.h"
+#include "core/base/text.h"
+#include "core/formats/format_limits.h"
+#include "core/formats/mindspore/dump_tree.h"
+#include "core/formats/recorded_figures.h"
+#include "core/formats/text_file.h"
+
+namespace dumplens::mindspore {
+namespace {
+
+enum Column : uint8_t {
+  kType,
+  kName,
+  kTask,
+  kStream,
+  kTimestamp,
+  kIo,
+  kSlot,
+  kDataSize,
+  kDataType,
+  kShape,
+  kMax,
+  kMin,
+  kAverage,
+  kNorm,
+  kCount,
+  kNegative,
+  kPositive,
+  kNan,
+  kNegInf,
+  kPosInf,
+  kZero,
+  kColumnCount,
+};
+
+// The "zero counts" are those of values below and above zero.
+constexpr std::array<std::string_view, kColumnCount> kColumnTitles = {"Op Type",
+                                                                      "Op Name",
+                                                                      "Task ID",
+                                                                      "Stream ID",
+                                                                      "Timestamp",
+                                                                      "IO",
+                                                                      "Slot",
+                                                                      "Data Size",
+                                                                      "Data Type",
+                                                                      "Shape",
+                                                                      "Max Value",
+                                                                      "Min Value",
+                                                                      "Avg Value",
+                                                                      "L2Norm Value",
+                                                                      "Count",
+                                                                      "Negative Zero Count",
+                                                                      "Positive Zero Count",
+                                                                      "NaN Count",
+                                                                      "Negative Inf Count",
+                                                                      "Positive Inf Count",
+                                                                      "Zero Count"};
+
+// From this size on, MindSpore up to 2.2 averaged only the first part of a tensor.
+constexpr uint64_t kUnreliableAverageCount = 20'000;
+
+struct Header {
+  char separator = ',';
+  size_t width = 0;
+  std::array<std::optional<size_t>, kColumnCount> positions;
+};
+
+std::string TitleKey(std::string_view title) {
+  std::string key = Lower(title);
+  std::erase_if(key, [](char c) { return c == ' ' || c == '_'; });
+  return key;
+}
+
+std::optional<Header> ParseHeader(std::string_view line) {
+  Header header;
+  header.separator = DetectSeparator(line);
+  const std::vector<std::string> titles = SplitCells(line, header.separator);
+  for (size_t position = 0; position < titles.size(); ++position) {
+    if (titles[position].empty()) continue;
+    header.width = position + 1;
+    const std::string key = TitleKey(titles[position]);
+    for (size_t column = 0; column < kColumnCount; ++column) {
+      if (key != TitleKey(kColumnTitles[column])) continue;
+      if (!header.positions[column]) header.positions[column] = position;
+    }
+  }
+  return header.positions[kName] ? std::optional(header) : std::nullopt;
+}
+
+// "(32,10)", "[32,10]" or "()". A spreadsheet turns "(5)" into -5.
+std::optional<Shape> ParseShapeCell(std::string_view text) {
+  if (text.starts_with('-')) {
+    const std::optional<uint64_t> extent = ParseUnsigned(text.substr(1));
+    return extent ? std::optional(Shape{*extent}) : std::nullopt;
+  }
+  if (text.size() < 2 || text.find_first_of("([") != 0) return std::nullopt;
+  Shape shape;
+  for (const std::string_view item : Split(text.substr(1, text.size() - 2), ',')) {
+    if (Trim(item).empty()) continue;
+    const std::optional<uint64_t> extent = ParseUnsigned(Trim(item));
+    if (!extent) return std::nullopt;
+    shape.push_back(*extent);
+  }
+  return shape;
+}
+
+class Row {
+ public:
+  Row(const Header& header, std::string_view line)
+      : header_(header), cells_(SplitCells(line, header.separator)) {}
+
+  // The entry points into this row.
+  Result<TensorEntry> Entry() const {
+    const auto is_filled = [](const std::string& cell) { return !cell.empty(); };
+    if (cells_.size() < header_.width ||
+        std::any_of(cells_.begin() + static_cast<ptrdiff_t>(header_.width), cells_.end(),
+                    is_filled)) {
+      return Fail(Code::kDamaged, "it has {} cells where the header has {}", cells_.size(),
+                  header_.width);
+    }
+    TensorEntry entry;
+    entry.type = Text(kType);
+    entry.name = Text(kName);
+    if (entry.name.empty()) return Bad(kName);
+    const bool is_input = EqualsIgnoringCase(Text(kIo), "input");
+    if (!is_input && !EqualsIgnoringCase(Text(kIo), "output")) return Bad(kIo);
+    entry.io = is_input ? Io::kInput : Io::kOutput;
+    const std::optional<uint64_t> slot = DL_TRY(Whole(kSlot));
+    if (!slot || *slot > UINT32_MAX) return Bad(kSlot);
+    entry.slot = static_cast<uint32_t>(*slot);
+    entry.task = static_cast<uint32_t>(DL_TRY(Whole(kTask)).value_or(0));
+    entry.stream = static_cast<uint32_t>(DL_TRY(Whole(kStream)).value_or(0));
+    entry.timestamp_us = DL_TRY(Whole(kTimestamp)).value_or(0);
+    return entry;
+  }
+
+  Result<TensorFacts> Facts() const {
+    TensorFacts facts;
+    facts.dtype = ParseDType(Text(kDataType)).value_or(DType::kUnknown);
+    const std::optional<Shape> shape = ParseShapeCell(Text(kShape));
+    if (!shape) return Bad(kShape);
+    facts.shape = *shape;
+    if (facts.dtype == DType::kString) return facts;
+
+    const uint64_t count = DL_TRY(Whole(kCount)).value_or(DL_TRY(ElementCount(*shape)));
+    RecordedFigures figures = DL_TRY(Figures(facts.dtype));
+    if (figures.mean && count >= kUnreliableAverageCount && HasFixedColumns()) {
+      figures.mean.reset();
+      facts.note = "The recorded mean is left out: this MindSpore averaged only the first part.";
+    }
+    facts.summary = SummaryFromFigures(facts.dtype, count, figures);
+    return facts;
+  }
+
+ private:
+  std::string_view Text(Column column) const {
+    const std::optional<size_t> position = header_.positions[column];
+    return position ? std::string_view(cells_[*position]) : std::string_view();
+  }
+
+  bool IsBlank(Column column) const {
+    return Text(column).empty() || EqualsIgnoringCase(Text(column), "null");
+  }
+
+  // Up to 2.3.0rc2 there were always the same columns.
+  bool HasFixedColumns() const {
+    return !header_.positions[kNorm] && header_.positions[kNegative] && header_.positions[kZero];
+  }
+
+  tl::unexpected<Error> Bad(Column column) const {
+    return Fail(Code::kDamaged, "its {} is '{:.40}'", kColumnTitles[column], Text(column));
+  }
+
+  Result<std::optional<double>> Number(Column column) const {
+    if (IsBlank(column)) return std::nullopt;
+    if (EqualsIgnoringCase(Text(column), "true")) return 1.0;
+    if (EqualsIgnoringCase(Text(column), "false")) return 0.0;
+    const std::optional<double> number = ParseDecimal(Text(column));
+    if (!number) return Bad(column);
+    return number;
+  }
+
+  // A spreadsheet writes long ones with an exponent.
+  Result<std::optional<uint64_t>> Whole(Column column) const {
+    if (const std::optional<uint64_t> exact = ParseUnsigned(Text(column))) return exact;
+    const std::optional<double> number = DL_TRY(Number(column));
+    if (!number) return std::nullopt;
+    if (!(*number >= 0 && *number < 0x1p64) || *number != std::trunc(*number)) return Bad(column);
+    return static_cast<uint64_t>(*number);
+  }
+
+  Result<RecordedFigures> Figures(DType dtype) const {
+    RecordedFigures figures;
+    if (const auto min = DL_TRY(Number(kMin))) figures.min = FigureAs(dtype, *min);
+    if (const auto max = DL_TRY(Number(kMax))) figures.max = FigureAs(dtype, *max);
+    figures.nothing_finite = IsFloat(dtype) && EqualsIgnoringCase(Text(kMax), "null");
+    figures.mean = DL_TRY(Number(kAverage));
+    figures.l2 = DL_TRY(Number(kNorm));
+    figures.nan = DL_TRY(Whole(kNan));
+    figures.pos_inf = DL_TRY(Whole(kPosInf));
+    figures.neg_inf = DL_TRY(Whole(kNegInf));
+    figures.zero = DL_TRY(Whole(kZero));
+    figures.negative = DL_TRY(Whole(kNegative));
+    figures.positive = DL_TRY(Whole(kPositive));
+    return figures;
+  }
+
+  const Header& header_;
+  std::vector<std::string> cells_;
+};
+
+// A row that names its tensor is listed even if its figures are bad, so that it counts as
+// unchecked.
+Status AddRow(Opening& opening, FileId file, const RunKey& run, const Row& row) {
+  TensorEntry entry = DL_TRY(row.Entry());
+  entry.run = run;
+  entry.storage.file = file;
+  Result<TensorFacts> facts = row.Facts();
+  if (facts) {
+    opening.builder().AddTensor(entry, std::move(*facts));
+    return {};
+  }
+  TensorFacts unreadable;
+  unreadable.error = {facts.error().code,
+                      fmt::format("the row of {}: {}", entry.name, facts.error().message)};
+  opening.builder().AddTensor(entry, std::move(unreadable));
+  return {};
+}
+
+void AddRows(Opening& opening, FileId file, const RunKey& run, Header header,
+             std::span<const TextLine> lines) {
+  std::optional<Error> first_error;
+  uint64_t skipped = 0;
+  for (const TextLine& line : lines) {
+    const Status status = AddRow(opening, file, run, Row(header, line.text));
+    if (status) continue;
+    // A job that is started again appends another header.
+    if (const std::optional<Header> next_header = ParseHeader(line.text)) {
+      header = *next_header;
+    } else if (++skipped == 1) {
+      first_error = status.error();
+      first_error->message = fmt::format("line {}, where {}", line.number, first_error->message);
+    }
+  }
+  if (!first_error) return;
+  opening.Refuse(opening.path(file),
+                 {first_error->code, fmt::format("skipped {}, first {}", Counted(skipped, "row"),
+                                                 first_error->message)});
+}
+
+Status ReadStatistics(Opening& opening, FileId file) {
+  constexpr size_t kMaxTitleLines = 20;
+  const Place* place = opening.State<DumpTree>().PlaceOf(file);
+  if (place == nullptr) return {};
+  const std::string text = DL_TRY(DecodeText(DL_TRY(opening.ReadAll(file, kMaxTextBytes))));
+  const std::vector<TextLine> lines = NonEmptyLines(text);
+  for (size_t index = 0; index < std::min(lines.size(), kMaxTitleLines); ++index) {
+    const std::optional<Header> header = ParseHeader(lines[index].text);
+    if (!header) continue;
+    for (const Column column : {kIo, kSlot, kShape}) {
+      if (header->positions[column]) continue;
+      return Fail(Code::kDamaged, "has no column '{}'", kColumnTitles[column]);
+    }
+    AddRows(opening, file, place->run, *header, std::span(lines).subspan(index + 1));
+    opening.builder().AddRun(place->run);
+    opening.MarkAsDump();
+    return {};
+  }
+  if (!IsStatisticsFile(opening.path(file))) return NotThisFormat();
+  if (lines.empty()) return Fail(Code::kTruncated, "is empty");
+  return Fail(Code::kDamaged, "has no header line with the column 'Op Name'");
+}
+
+// A copy that was saved under another name is known by its header, if it comes alone.
+Status ReadRenamedStatistics(Opening& opening, FileId file) {
+  if (opening.files().entries().size() > 1) return NotThisFormat();
+  return ReadStatistics(opening, file);
+}
+
+bool IsTable(std::string_view path) {
+  return HasExtension(path, ".csv") || HasExtension(path, ".tsv") || HasExtension(path, ".txt");
+}
+
+const Format kStatistics("mindspore statistics", Format::Phase::kTensors, IsStatisticsFile,
+                         ReadStatistics, Format::kWholeFile);
+const Format kRenamedStatistics("mindspore statistics", Format::Phase::kLoose, IsTable,
+                                ReadRenamedStatistics, 0);
+
+}  // namespace
+}  // namespace dumplens::mindspore

@@ -1,0 +1,88 @@
+#include "core/formats/stored_tensors.h"
+
+#include <algorithm>
+
+namespace dumplens {
+namespace {
+
+// Stretches of a file, one after the other.
+class JoinedExtents : public ByteSource {
+ public:
+  JoinedExtents(SourcePtr file, const std::vector<StoredTensor::Extent>& extents)
+      : file_(std::move(file)), extents_(extents) {
+    for (const StoredTensor::Extent& extent : extents_) {
+      ends_.push_back(size_bytes() + extent.length_bytes);
+    }
+  }
+
+  uint64_t size_bytes() const override { return ends_.empty() ? 0 : ends_.back(); }
+
+ private:
+  Status ReadInside(uint64_t offset, std::span<uint8_t> out) override {
+    auto index =
+        static_cast<size_t>(std::upper_bound(ends_.begin(), ends_.end(), offset) - ends_.begin());
+    for (; !out.empty(); ++index) {
+      const uint64_t left = ends_[index] - offset;
+      const auto length = static_cast<size_t>(std::min<uint64_t>(left, out.size()));
+      const StoredTensor::Extent& extent = extents_[index];
+      DL_TRY(file_->Read(extent.offset_bytes + extent.length_bytes - left, out.first(length)));
+      out = out.subspan(length);
+      offset += length;
+    }
+    return {};
+  }
+
+  SourcePtr file_;
+  std::vector<StoredTensor::Extent> extents_;
+  std::vector<uint64_t> ends_;
+};
+
+}  // namespace
+
+void StoredTensors::Add(DumpBuilder& builder, TensorEntry entry, FileId file, StoredTensor tensor) {
+  entry.storage = {this, file, static_cast<uint32_t>(rows_.size())};
+  if (tensor.error || tensor.layout.dtype == DType::kString) {
+    TensorFacts facts;
+    facts.dtype = tensor.layout.dtype;
+    facts.shape = tensor.layout.shape;
+    facts.error = tensor.error;
+    builder.AddTensor(entry, std::move(facts));
+    if (!tensor.error) tensor.error = {Code::kNoValues, "holds text, which has no values to show"};
+  } else {
+    builder.AddTensor(entry);
+  }
+  rows_.push_back(std::move(tensor));
+}
+
+Result<SourcePtr> StoredTensors::OpenExtents(const Dump& dump, const TensorRecord& tensor) const {
+  const StoredTensor& stored = row(tensor);
+  if (stored.error) return Fail(*stored.error);
+  SourcePtr file = DL_TRY(dump.files()->Open(tensor.storage.file));
+  if (stored.extents.size() != 1) {
+    return std::make_shared<JoinedExtents>(std::move(file), stored.extents);
+  }
+  const auto [offset, length] = stored.extents.front();
+  if (offset > file->size_bytes() || length > file->size_bytes() - offset) {
+    return Fail(Code::kTruncated, "is truncated: it has {} bytes, but {} needs {} from byte {} on",
+                file->size_bytes(), dump.nodes()[tensor.node].name, length, offset);
+  }
+  return SubSource(std::move(file), offset, length);
+}
+
+Result<TensorReader> StoredTensors::Open(const Dump& dump, const TensorRecord& tensor) const {
+  return TensorReader::Make(DL_TRY(OpenExtents(dump, tensor)), row(tensor).layout);
+}
+
+uint64_t StoredTensors::StoredBytes(const Dump& dump, const TensorRecord& tensor) const {
+  uint64_t bytes = 0;
+  for (const StoredTensor::Extent& extent : row(tensor).extents) bytes += extent.length_bytes;
+  return std::min(bytes, (*dump.files())[tensor.storage.file].size_bytes);
+}
+
+void StoredTensors::Announce(const Dump& dump, const TensorRecord& tensor) const {
+  for (const StoredTensor::Extent& extent : row(tensor).extents) {
+    dump.files()->AnnounceRange(tensor.storage.file, extent.offset_bytes, extent.length_bytes);
+  }
+}
+
+}  // namespace dumplens

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string_view>
+
+#include "core/formats/format.h"
+
+namespace dumplens {
+
+// Names the tensors of files that belong to no dump.
+class LooseNames {
+ public:
+  explicit LooseNames(Opening& opening);
+
+  // The path below the folder that all such files share, without the extension.
+  std::string_view FileName(FileId file) const;
+
+  // For a tensor that is all of its file.
+  TensorEntry EntryOfFile(FileId file);
+
+  // For a weight in a file of many. Where there are several such files, each is a net of its own,
+  // as they hold the same names; the shards of one model count as one file.
+  TensorEntry EntryOfWeight(FileId file, std::string_view name);
+
+ private:
+  Opening& opening_;
+  size_t shared_prefix_bytes_ = 0;
+  bool has_several_models_ = false;
+};
+
+}  // namespace dumplens

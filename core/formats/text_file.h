@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/base/byte_source.h"
+
+// Reads text files as editors and spreadsheets save them.
+namespace dumplens {
+
+// UTF-8 without a byte order mark, from UTF-8, UTF-16 or, failing those, Latin-1. Binary data
+// fails.
+Result<std::string> DecodeText(ByteView bytes);
+
+struct TextLine {
+  size_t number;  // From 1, for messages.
+  std::string_view text;
+};
+
+// Lines end in LF, CRLF or CR, and are trimmed. Left out: those with nothing but separators and
+// quotes, and a spreadsheet's "sep=;".
+std::vector<TextLine> NonEmptyLines(std::string_view text);
+
+// Tab, semicolon or comma: the first of these that a header line holds outside quotes.
+char DetectSeparator(std::string_view line);
+
+// The trimmed cells of one line. A cell may be in double quotes, with "" for a quote in it.
+std::vector<std::string> SplitCells(std::string_view line, char separator);
+
+// A number with a decimal point or a decimal comma, or "nan" or "inf" in any case and spelling.
+std::optional<double> ParseDecimal(std::string_view cell);
+
+// Without any title lines before the first line that starts with '{' or '['.
+std::string_view SkipToJson(std::string_view text);
+
+}  // namespace dumplens
