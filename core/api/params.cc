@@ -1,7 +1,6 @@
 #include "core/api/params.h"
 
 #include <cmath>
-#include <limits>
 
 namespace dumplens::api {
 namespace {
@@ -11,7 +10,7 @@ template <class T>
 std::optional<T> WholeNumber(const Json& value) {
   if (!value.is_number()) return std::nullopt;
   const auto number = value.get<double>();
-  constexpr double kLimit = std::min<double>(0x1p53, std::numeric_limits<T>::max());
+  constexpr double kLimit = sizeof(T) == 8 ? 0x1p53 : UINT32_MAX;
   const double least = std::is_signed_v<T> ? -kLimit : 0;
   if (number != std::trunc(number) || number < least || number > kLimit) return std::nullopt;
   return static_cast<T>(number);

@@ -50,6 +50,8 @@ export interface Transport {
   /** Repeats the request until it is answered. A failure rejects with a DumplensError. */
   send(method: string, params: object, options?: CallOptions): Promise<Reply>;
   close(): void;
+  /** Called when a request starts to wait for a live job, which may need a command sent first. */
+  onAwaitingJob?: (() => void) | undefined;
 }
 
 export type Params<M extends keyof Methods> = Methods[M]['params'];

@@ -1,0 +1,98 @@
+// The engine as JavaScript sees it; web/src/engine/core.ts has the other side.
+
+#include <emscripten/bind.h>
+
+#include <map>
+
+#include "core/api/engine.h"
+#include "wasm/script_files.h"
+
+namespace dumplens::wasm {
+namespace {
+
+// Short enough that a click is answered at once while a scan runs.
+constexpr std::chrono::milliseconds kSlice(30);
+
+struct Request {
+  std::string method;
+  api::Json params;
+  Bytes bytes;
+  Work work;
+};
+
+struct Shell {
+  api::Engine engine;
+  std::map<uint32_t, Request> requests;
+  // JavaScript copies these out before its next call.
+  std::string reply_text;
+  Bytes reply_bytes;
+};
+
+Shell& TheShell() {
+  static Shell shell;
+  return shell;
+}
+
+emscripten::val ViewOf(ByteView bytes) {
+  return emscripten::val(emscripten::typed_memory_view(bytes.size(), bytes.data()));
+}
+
+const char* StateName(const std::optional<Suspension::Reason>& suspended) {
+  if (!suspended) return "done";
+  if (*suspended == Suspension::Reason::kSliceOver) return "slice_over";
+  return *suspended == Suspension::Reason::kNeedsBytes ? "needs_bytes" : "awaiting_job";
+}
+
+uint32_t Mount(const emscripten::val& files) {
+  return TheShell().engine.Mount(files.isNull() ? nullptr : WrapScriptFiles(files));
+}
+
+void Unmount(uint32_t session) { TheShell().engine.Unmount(session); }
+
+// Gives an error's message, or nothing.
+std::string Begin(uint32_t id, std::string method, const emscripten::val& params,
+                  const emscripten::val& bytes) {
+  Result<api::Json> parsed = api::ParseJson(AsText(CopyIn<uint8_t>(params)));
+  if (!parsed) return parsed.error().message;
+  TheShell().requests[id] = {std::move(method), std::move(*parsed), CopyIn<uint8_t>(bytes),
+                             Work({.slice = kSlice})};
+  return "";
+}
+
+emscripten::val Step(uint32_t id) {
+  Shell& shell = TheShell();
+  Request& request = shell.requests.at(id);
+  api::Reply reply =
+      shell.engine.Handle(request.method, request.params, request.work, request.bytes);
+  const Progress& progress = request.work.progress();
+  if (reply.suspended) {
+    reply.json = {{"stage", progress.stage}, {"done", progress.done}, {"total", progress.total}};
+  }
+  shell.reply_text = api::Serialize(reply.json);
+  shell.reply_bytes = std::move(reply.bytes);
+
+  emscripten::val step = emscripten::val::object();
+  step.set("state", emscripten::val(StateName(reply.suspended)));
+  step.set("json", ViewOf(AsBytes(shell.reply_text)));
+  step.set("bytes", ViewOf(shell.reply_bytes));
+  return step;
+}
+
+void End(uint32_t id) {
+  Shell& shell = TheShell();
+  shell.requests.erase(id);
+  std::string().swap(shell.reply_text);
+  Bytes().swap(shell.reply_bytes);
+}
+
+}  // namespace
+
+EMSCRIPTEN_BINDINGS(dumplens) {
+  emscripten::function("mount", &Mount);
+  emscripten::function("unmount", &Unmount);
+  emscripten::function("begin", &Begin);
+  emscripten::function("step", &Step);
+  emscripten::function("end", &End);
+}
+
+}  // namespace dumplens::wasm

@@ -1,0 +1,39 @@
+// What every bundle shares: paths, JSX, and the modules of src/engine/build.d.ts.
+
+import { readFileSync } from 'node:fs';
+import path from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { gzipSync } from 'node:zlib';
+
+export const web = path.dirname(path.dirname(fileURLToPath(import.meta.url)));
+export const root = path.dirname(web);
+export const built = (...parts) => path.join(root, 'build', ...parts);
+
+const exportText = (text) => `export default ${JSON.stringify(text)};`;
+
+const suppliedModules = {
+  'virtual:core-glue': () => readFileSync(built('wasm/core.js'), 'utf8'),
+  'virtual:core-wasm': () =>
+    exportText(gzipSync(readFileSync(built('wasm/core.wasm')), { level: 9 }).toString('base64')),
+  'virtual:example': () =>
+    exportText(readFileSync(path.join(web, 'example/example.zip'), 'base64')),
+  'virtual:page': () => exportText(readFileSync(built('web/index.html'), 'utf8')),
+};
+
+const supplied = () => ({
+  name: 'dumplens-supplied-modules',
+  resolveId: (id) => (id in suppliedModules ? `\0${id}` : null),
+  load: (id) => suppliedModules[id.slice(1)]?.() ?? null,
+});
+
+export function sharedConfig(plugins = []) {
+  return {
+    configFile: false,
+    root: web,
+    logLevel: 'warn',
+    esbuild: { jsx: 'automatic', jsxImportSource: 'preact' },
+    // Module workers do not start from file://.
+    worker: { format: 'iife', plugins: () => [supplied()] },
+    plugins: [supplied(), ...plugins],
+  };
+}

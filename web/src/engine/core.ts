@@ -1,0 +1,74 @@
+import createCore from 'virtual:core-glue';
+
+import type { Warning } from '../api/methods';
+import type { HostFiles } from './host_files';
+
+/** What wasm/script_files.cc reads. Nothing here may throw: it is called from inside the core. */
+interface ScriptFiles {
+  name: string;
+  fetchesAhead: boolean;
+  /** UTF-8, with a zero byte between paths. */
+  paths: Uint8Array;
+  sizes: Float64Array;
+  times: Float64Array;
+  warnings: Warning[];
+  /** Why the last read failed. */
+  failure: string;
+  /** 0 done, 1 not here yet, 2 failed. */
+  read(index: number, offset: number, out: Uint8Array): 0 | 1 | 2;
+  announce(index: number, offset: number, length: number): void;
+}
+
+/** `json` is the reply, or else the progress. Both arrays are views of the core's memory. */
+export interface Step {
+  state: 'done' | 'slice_over' | 'needs_bytes' | 'awaiting_job';
+  json: Uint8Array;
+  bytes: Uint8Array;
+}
+
+/** The functions of wasm/bindings.cc. */
+export interface Core {
+  mount(files: ScriptFiles | null): number;
+  unmount(session: number): void;
+  begin(request: number, method: string, params: Uint8Array, bytes: Uint8Array): string;
+  step(request: number): Step;
+  end(request: number): void;
+}
+
+export function loadCore(wasm: Uint8Array): Promise<Core> {
+  return new Promise((resolve, reject) => {
+    createCore({
+      instantiateWasm(imports, receive) {
+        WebAssembly.instantiate(wasm, imports).then(({ instance, module }) => {
+          receive(instance, module);
+        }, reject);
+        return {};
+      },
+    }).then((core) => {
+      resolve(core as Core);
+    }, reject);
+  });
+}
+
+export function toScriptFiles(host: HostFiles): ScriptFiles {
+  return {
+    name: host.name,
+    fetchesAhead: host.fetchesAhead,
+    paths: new TextEncoder().encode(host.list.map((file) => file.path).join('\0')),
+    sizes: Float64Array.from(host.list, (file) => file.size),
+    times: Float64Array.from(host.list, (file) => file.modified),
+    warnings: host.warnings,
+    failure: '',
+    read(index, offset, out) {
+      try {
+        return host.read(index, offset, out) ? 0 : 1;
+      } catch (error) {
+        this.failure = error instanceof Error ? error.message : String(error);
+        return 2;
+      }
+    },
+    announce(index, offset, length) {
+      host.announce(index, offset, length);
+    },
+  };
+}

@@ -1,0 +1,70 @@
+// The worker's side of WorkerTransport.
+
+import { loadCore } from './core';
+import { CRASHED, DumplensError, type Reply } from './engine';
+import { LocalTransport } from './local_transport';
+import type { FromWorker, Order, ToWorker } from './worker_messages';
+
+const running = new Map<number, AbortController>();
+let start: (wasm: Uint8Array) => void;
+const transport = new Promise<Uint8Array>((resolve) => (start = resolve))
+  .then(loadCore)
+  .then((core) => {
+    const local = new LocalTransport(core, { nextTask });
+    local.onAwaitingJob = () => {
+      post({ kind: 'awaiting_job' });
+    };
+    return local;
+  });
+
+function post(message: FromWorker, transfer: Transferable[] = []): void {
+  self.postMessage(message, { transfer });
+}
+
+/** Unlike a timer, a message is not delayed. */
+function nextTask(): Promise<void> {
+  return new Promise((resolve) => {
+    const { port1, port2 } = new MessageChannel();
+    port1.onmessage = () => {
+      port1.close();
+      resolve();
+    };
+    port2.postMessage(null);
+  });
+}
+
+async function obey(order: Order & { id: number }, signal: AbortSignal): Promise<void> {
+  const { id } = order;
+  const local = await transport;
+  if (order.kind !== 'send') {
+    const work = order.kind === 'mount' ? local.mount(order.source) : local.unmount(order.session);
+    post({ kind: 'done', id, value: await work.then((value) => value as unknown) });
+    return;
+  }
+  const reply: Reply = await local.send(order.method, order.params, {
+    signal,
+    bytes: order.bytes,
+    onProgress: (progress) => {
+      post({ kind: 'progress', id, progress });
+    },
+  });
+  post({ kind: 'done', id, value: reply }, [reply.bytes.buffer]);
+}
+
+self.onmessage = ({ data }: MessageEvent<ToWorker>) => {
+  if (data.kind === 'start') {
+    start(data.wasm);
+  } else if (data.kind === 'cancel') {
+    running.get(data.id)?.abort();
+  } else {
+    const controller = new AbortController();
+    running.set(data.id, controller);
+    obey(data, controller.signal)
+      .catch((error: unknown) => {
+        const code = error instanceof DumplensError ? error.code : CRASHED;
+        const message = error instanceof Error ? error.message : String(error);
+        post({ kind: 'failed', id: data.id, code, message });
+      })
+      .finally(() => running.delete(data.id));
+  }
+};

@@ -1,0 +1,120 @@
+import packedWasm from 'virtual:core-wasm';
+
+import { fromBase64 } from './base64';
+import { placeFiles } from './blob_files';
+import {
+  CRASHED,
+  DumplensError,
+  type CallOptions,
+  type Reply,
+  type Source,
+  type Transport,
+} from './engine';
+import CoreWorker from './worker?worker&inline';
+import type { FromWorker, Order, ToWorker } from './worker_messages';
+
+interface Waiting {
+  resolve: (value: unknown) => void;
+  reject: (error: unknown) => void;
+  onProgress: CallOptions['onProgress'];
+}
+
+let wasm: Promise<Uint8Array> | undefined;
+
+async function unpackWasm(): Promise<Uint8Array> {
+  const stream = new Blob([fromBase64(packedWasm)]).stream();
+  const unpacked = new Response(stream.pipeThrough(new DecompressionStream('gzip')));
+  return new Uint8Array(await unpacked.arrayBuffer());
+}
+
+/** One WASM core in a worker of its own. */
+export class WorkerClient implements Transport {
+  onAwaitingJob: (() => void) | undefined;
+
+  private readonly worker = new CoreWorker();
+  private readonly waiting = new Map<number, Waiting>();
+  private failure: DumplensError | null = null;
+  private nextId = 1;
+
+  constructor() {
+    const crash = (cause: string): void => {
+      this.stop(new DumplensError(CRASHED, `the core stopped: ${cause}`));
+    };
+    this.worker.onmessage = ({ data }: MessageEvent<FromWorker>) => {
+      this.receive(data);
+    };
+    this.worker.onerror = (event) => {
+      crash(event.message);
+    };
+    (wasm ??= unpackWasm()).then(
+      (bytes) => {
+        this.post({ kind: 'start', wasm: bytes });
+      },
+      (error: unknown) => {
+        crash(String(error));
+      },
+    );
+  }
+
+  async mount(source: Source | null): Promise<number> {
+    const isAddress = typeof source === 'string' || source instanceof URL;
+    const portable = isAddress ? String(source) : source && placeFiles(source);
+    return (await this.order({ kind: 'mount', source: portable })) as number;
+  }
+
+  async unmount(session: number): Promise<void> {
+    if (!this.failure) await this.order({ kind: 'unmount', session });
+  }
+
+  async send(method: string, params: object, options: CallOptions = {}): Promise<Reply> {
+    return (await this.order(
+      { kind: 'send', method, params, bytes: options.bytes },
+      options,
+    )) as Reply;
+  }
+
+  close(): void {
+    this.stop(new DumplensError('closed', 'the dump has been closed'));
+  }
+
+  private async order(order: Order, { signal, onProgress }: CallOptions = {}): Promise<unknown> {
+    if (this.failure) throw this.failure;
+    signal?.throwIfAborted();
+    const id = this.nextId++;
+    const cancel = (): void => {
+      this.post({ kind: 'cancel', id });
+      this.waiting.get(id)?.reject(signal?.reason);
+    };
+    signal?.addEventListener('abort', cancel);
+    try {
+      return await new Promise((resolve, reject) => {
+        this.waiting.set(id, { resolve, reject, onProgress });
+        this.post({ ...order, id });
+      });
+    } finally {
+      signal?.removeEventListener('abort', cancel);
+      this.waiting.delete(id);
+    }
+  }
+
+  private receive(message: FromWorker): void {
+    if (message.kind === 'awaiting_job') {
+      this.onAwaitingJob?.();
+      return;
+    }
+    const waiting = this.waiting.get(message.id);
+    if (message.kind === 'progress') waiting?.onProgress?.(message.progress);
+    else if (message.kind === 'done') waiting?.resolve(message.value);
+    else waiting?.reject(new DumplensError(message.code, message.message));
+  }
+
+  private post(message: ToWorker): void {
+    this.worker.postMessage(message);
+  }
+
+  private stop(failure: DumplensError): void {
+    this.failure ??= failure;
+    this.worker.terminate();
+    for (const { reject } of this.waiting.values()) reject(failure);
+  }
+}

@@ -1,0 +1,15 @@
+import type { PlacedFile, Progress } from './engine';
+
+export type Order =
+  | { kind: 'mount'; source: PlacedFile[] | string | null }
+  | { kind: 'unmount'; session: number }
+  | { kind: 'send'; method: string; params: object; bytes: Uint8Array | undefined };
+
+export type ToWorker =
+  { kind: 'start'; wasm: Uint8Array } | { kind: 'cancel'; id: number } | (Order & { id: number });
+
+export type FromWorker =
+  | { kind: 'done'; id: number; value: unknown }
+  | { kind: 'failed'; id: number; code: string; message: string }
+  | { kind: 'progress'; id: number; progress: Progress }
+  | { kind: 'awaiting_job' };

@@ -1,0 +1,123 @@
+import type { Methods, Row } from '../api/methods';
+import {
+  DumplensError,
+  type CallOptions,
+  type Engine,
+  type Params,
+  type Result,
+  type Source,
+} from '../engine/engine';
+import { Watchpoints } from './watchpoints';
+
+/** A request's parameters, with `signal` to cancel it and `onProgress` to follow it. */
+export type Options<M extends keyof Methods> = Params<M> & CallOptions;
+
+/** What MindInsight would have answered over HTTP. */
+export interface RouteReply {
+  status: number;
+  body: unknown;
+}
+
+/** An open dump, report or live job. Each method gives the JSON of the command of that name. */
+export class Dump {
+  readonly watchpoints: Watchpoints;
+
+  /** Use `open` or `connect`. */
+  constructor(
+    readonly engine: Engine,
+    private readonly source: Source | null = null,
+  ) {
+    this.watchpoints = new Watchpoints(engine);
+  }
+
+  /** Any request of the core, by name. */
+  call<M extends keyof Methods>(method: M, options: Options<M>): Promise<Result<M>> {
+    const { signal, onProgress, bytes, ...params } = options;
+    return this.engine.call(method, params as Params<M>, { signal, onProgress, bytes });
+  }
+
+  info(options: Options<'info'> = {}): Promise<Result<'info'>> {
+    return this.call('info', options);
+  }
+
+  async stats({ signal, onProgress, ...params }: Options<'stats'> = {}): Promise<Result<'stats'>> {
+    const { json, bytes } = await this.engine.callForBytes(
+      'stats',
+      { ...params, as_text: true },
+      { signal, onProgress },
+    );
+    return { ...json, tensors: JSON.parse(new TextDecoder().decode(bytes)) as Row[] };
+  }
+
+  tensor(options: Options<'tensor'>): Promise<Result<'tensor'>> {
+    return this.call('tensor', options);
+  }
+
+  search(options: Options<'search'>): Promise<Result<'search'>> {
+    return this.call('search', options);
+  }
+
+  check(options: Options<'check'> = {}): Promise<Result<'check'>> {
+    return this.call('check', options);
+  }
+
+  diagnose(options: Options<'diagnose'> = {}): Promise<Result<'diagnose'>> {
+    return this.call('diagnose', options);
+  }
+
+  /** Compares this dump with `reference`: another open dump, or anything that `open` takes. */
+  compare({
+    reference,
+    ...options
+  }: Omit<Options<'compare'>, 'reference'> & { reference?: Dump | Source }): Promise<
+    Result<'compare'>
+  > {
+    return this.beside(reference, (session) =>
+      this.call('compare', { ...options, reference: session } as Options<'compare'>),
+    );
+  }
+
+  /** One of MindInsight's routes, as it follows `/v1/mindinsight/debugger/sessions/<id>/`. */
+  async request(method: 'GET' | 'POST', route: string, args: object = {}): Promise<RouteReply> {
+    const [path = '', query = ''] = route.split(/\?(.*)/s);
+    const isGet = method.toUpperCase() === 'GET';
+    const texts = Object.entries(isGet ? args : {}).map(([key, value]) => [key, String(value)]);
+    const { json, bytes } = await this.engine.transport.send('mindinsight', {
+      dump: this.engine.session,
+      http_method: method.toUpperCase(),
+      route: path.replace(/^\/?(v1\/mindinsight\/debugger\/)?(sessions\/[^/]+\/)?/, ''),
+      older: /^\/?v1\/mindinsight\/debugger\/(?!sessions\/)|^\/?\w+_\w+$/.test(path),
+      query: Object.fromEntries([...new URLSearchParams(query), ...texts] as [string, string][]),
+      body: isGet ? {} : args,
+    });
+    const { status, body } = json as RouteReply;
+    return { status, body: bytes.length > 0 ? bytes : body };
+  }
+
+  close(): Promise<void> {
+    this.engine.transport.close();
+    return Promise.resolve();
+  }
+
+  /** Runs `use` with another dump open in this one's core. */
+  private async beside<T>(
+    other: Dump | Source | undefined,
+    use: (session: number | undefined) => Promise<T>,
+  ): Promise<T> {
+    if (other === undefined) return use(undefined);
+    const { transport } = this.engine;
+    if (other instanceof Dump && other.engine.transport === transport) {
+      return use(other.engine.session);
+    }
+    const source = other instanceof Dump ? other.source : other;
+    if (source === null) {
+      throw new DumplensError('invalid_argument', 'a live job cannot be the reference');
+    }
+    const session = await transport.mount(source);
+    try {
+      return await use(session);
+    } finally {
+      await transport.unmount(session);
+    }
+  }
+}
