@@ -37,6 +37,7 @@ std::vector<Option> CommonOptions() {
   return {
       {"--json", "json", Option::Type::kFlag, "Print one JSON object"},
       {"--threads", "threads", Option::Type::kInteger, "Threads to scan with (default: all cores)"},
+      {"--index", "index", Option::Type::kText, "The folder of the dump's index, if not the usual"},
       {"--verify", "verify", Option::Type::kFlag, "Check the CRC of every member of a zip first"},
   };
 }
@@ -66,7 +67,8 @@ Work Invocation::NewWork() {
 }
 
 Result<uint32_t> Invocation::Open(const std::string& path) {
-  const uint32_t id = engine_.Mount(DL_TRY(host::ListDiskFiles(path)));
+  const uint32_t id =
+      engine_.Mount(DL_TRY(host::ListDiskFiles(path, {.index_path = args_.value("index", "")})));
   if (args_.value("verify", false)) DL_TRY(Call("verify", {{"dump", id}}));
   return id;
 }
@@ -77,9 +79,8 @@ Result<api::Reply> Invocation::Call(std::string_view method, const Json& params,
   do {
     reply = engine_.Handle(method, params, work, bytes);
   } while (reply.suspended);
-  progress_bar_.Clear();
-  if (reply.failed()) return Fail(ErrorOfReply(reply.json));
   ShowWarnings(reply.json);
+  if (reply.failed()) return Fail(ErrorOfReply(reply.json));
   return reply;
 }
 
@@ -91,6 +92,7 @@ Result<Json> Invocation::Ask(std::string_view method) {
 
 void Invocation::ShowWarnings(const Json& reply) {
   constexpr size_t kMostShown = 20;
+  progress_bar_.Clear();
   if (!reply.contains("warnings")) return;
   for (const Json& warning : reply["warnings"]) {
     const std::string line =

@@ -48,10 +48,10 @@ class Invocation {
   Work NewWork();
   // Opens DUMP and calls `method` with the arguments as its parameters.
   Result<Json> Ask(std::string_view method);
-
- private:
+  // Prints each of a reply's warnings once.
   void ShowWarnings(const Json& reply);
 
+ private:
   Json args_;
   api::Engine engine_;
   ProgressBar progress_bar_;

@@ -1,0 +1,85 @@
+"""What every benchmark case uses: inputs, timed commands, and ratios against targets."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+BENCH = Path(__file__).resolve().parent
+BUILD = BENCH.parent.parent / "build"
+DUMPLENS = BUILD / "bin/dumplens"
+Command = Sequence[str | Path]
+
+
+@dataclass
+class Timing:
+    seconds: float
+    peak_mib: float
+    output: Path
+
+    def json(self) -> Any:
+        return json.loads(self.output.read_text())
+
+
+@dataclass
+class Bench:
+    """Given to the `run` function of each file in cases/."""
+
+    data: Path
+    repeats: int
+    scale: float
+    missed: list[str] = field(default_factory=list)
+    outputs: int = 0
+
+    def make(self, generator: str, name: str, *options: str) -> Path:
+        """Runs a script of generators/ once per name; "{}" stands for the path it writes."""
+        path = self.data / name
+        marker = self.data / f"{name}.made"
+        if not marker.exists():
+            arguments = [option.format(path) for option in options]
+            command = [sys.executable, str(BENCH / "generators" / generator), *arguments]
+            marker.write_bytes(subprocess.check_output(command))
+        return path
+
+    def dump(self, suffix: str = "", mib: int = 1024, tensors: int = 2000, flags: str = "") -> Path:
+        """A synthetic dump, shrunk by --scale. The suffix ".zip" makes an archive."""
+        mib, tensors = max(1, round(mib * self.scale)), max(8, round(tensors * self.scale))
+        name = f"dump-{mib}-{tensors}{flags.replace(' ', '')}{suffix}"
+        sizes = ["--mib", str(mib), "--tensors", str(tensors)]
+        return self.make("make_dump.py", name, "{}", *sizes, *flags.split())
+
+    def time(self, command: Command, repeats: int | None = None) -> Timing:
+        """The quickest of several runs. Status 1 only means that a fault was found."""
+        self.outputs += 1
+        output = self.data / f"output-{self.outputs}"
+        runs = [_run_once(command, output) for _ in range(repeats or self.repeats)]
+        return Timing(min(run.seconds for run in runs), max(run.peak_mib for run in runs), output)
+
+    def at_least(self, what: str, value: float, target: float, detail: str = "") -> None:
+        self._show(what, value, f">= {target:g}", value >= target, detail)
+
+    def at_most(self, what: str, value: float, target: float, detail: str = "") -> None:
+        self._show(what, value, f"<= {target:g}", value <= target, detail)
+
+    def _show(self, what: str, value: float, target: str, is_met: bool, detail: str) -> None:
+        verdict = "met" if is_met else "MISSED"
+        print(f"{what:<62} {value:>8.3g}  {target:<9} {verdict:<6}  {detail}", flush=True)
+        if not is_met:
+            self.missed.append(what)
+
+
+def _run_once(command: Command, output: Path) -> Timing:
+    with output.open("wb") as sink:
+        start = time.perf_counter()
+        process = subprocess.Popen(command, stdout=sink)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode not in (0, 1):
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return Timing(seconds, usage.ru_maxrss / 1024, output)
