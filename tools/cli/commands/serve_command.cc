@@ -4,6 +4,7 @@
 #include "tools/cli/output.h"
 #include "tools/host/disk_files.h"
 #include "tools/host/page.h"
+#include "tools/http/relay_link.h"
 #include "tools/http/site.h"
 
 namespace dumplens::cli {
@@ -40,6 +41,11 @@ Result<Exit> RunServe(Invocation& invocation) {
     const auto lister = [=] { return host::ListDiskFiles(path, listing); };
     site.dumps.push_back(DL_TRY(http::ServedDump::Mount(engine, path, lister)));
   }
+  std::unique_ptr<http::RelayLink> relay;
+  if (args.contains("relay")) {
+    relay = DL_TRY(http::RelayLink::Attach(engine, args.value("relay", "")));
+    site.live_session = relay->session();
+  }
   const http::Access access = AccessOf(args);
   DL_TRY(http::Serve(
       access, static_cast<uint16_t>(port),
@@ -56,6 +62,8 @@ const Registration kServe({
         {
             {"DUMP", "paths", Option::Type::kTextList, "Folders, archives or files to offer"},
             {"-p,--port", "port", Option::Type::kInteger, "The port; by default any free one"},
+            {"--relay", "relay", Option::Type::kText,
+             "Also offer the live job behind this address of dumplens-relay"},
             {"--host", "host", Option::Type::kText, "The address to listen on (127.0.0.1)"},
             {"--allow-host", "allow_hosts", Option::Type::kTextList,
              "Another name that the server is reached by, such as a proxy's"},

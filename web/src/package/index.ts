@@ -11,6 +11,8 @@ export type * as tensorView from '../api/tensor_view';
 export type * as watch from '../api/watch';
 export { DumplensError, Engine } from '../engine/engine';
 export type { CallOptions, PlacedFile, Progress, Source, Transport } from '../engine/engine';
+export { connect, Job } from '../live/connect';
+export type { ContinueOptions, JobPhase, JobState } from '../live/connect';
 export { Dump, type Options, type RouteReply } from './dump';
 
 /** Opens a File, a list of Files, a URL, or in Node a path. It reads names, not tensors. */

@@ -1,9 +1,9 @@
 import type { JobState } from '../../../api/live';
-import { setView } from '../../state/view';
 import { Button, CopyButton } from '../../ui/button';
 import { ErrorText, NodeLink } from '../../ui/labels';
 import { plural } from '../../ui/text';
 import { diagnosePause, isPaused, job } from './job';
+import { openRelay, relayJobPort } from './opening';
 import { PHASE_NAMES } from './words';
 
 const DEFAULT_JOB_PORT = '50051';
@@ -13,11 +13,6 @@ const STEERERS = {
   another: 'another page',
   nobody: 'whoever acts first',
 };
-
-/** The port for jobs, if a relay sent this page. */
-export function relayJobPort(): string | undefined {
-  return document.querySelector<HTMLMetaElement>('meta[name="dumplens-relay"]')?.content;
-}
 
 function HowToConnect() {
   const port = relayJobPort() ?? DEFAULT_JOB_PORT;
@@ -102,7 +97,7 @@ export function RelayForm() {
         class="row"
         onSubmit={(event) => {
           event.preventDefault();
-          setView({ extra: { relay: new FormData(event.currentTarget).get('relay') as string } });
+          openRelay(new FormData(event.currentTarget).get('relay') as string);
         }}
       >
         <input

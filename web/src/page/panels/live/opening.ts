@@ -1,0 +1,46 @@
+import { Engine } from '../../../engine/engine';
+import { servingTransport } from '../../../engine/http_transport';
+import { attachJob } from '../../../live/link';
+import { connectWorker, type Opening } from '../../state/session';
+import { setView, type View } from '../../state/view';
+
+const JOB = { kind: 'live', name: 'Live job' } as const;
+
+const hostOf = (relay: string) => new URL(relay).host;
+const storageKey = (host: string) => `dumplens.relay.${host}`;
+
+/** The port for jobs, if a relay sent this page. */
+export function relayJobPort(): string | undefined {
+  return document.querySelector<HTMLMetaElement>('meta[name="dumplens-relay"]')?.content;
+}
+
+/** The view goes into links and reports, so it names only the host; this tab keeps the token. */
+export function openRelay(relay: string): void {
+  sessionStorage.setItem(storageKey(hostOf(relay)), relay);
+  setView({ extra: { relay: hostOf(relay) } });
+}
+
+function throughRelay(relay: string, address: Opening['address']): Opening {
+  return {
+    ...JOB,
+    host: hostOf(relay),
+    address,
+    connect: async (closed) => attachJob(await connectWorker(null, closed), relay, WebSocket),
+  };
+}
+
+/** The job of a `dumplens serve --relay` that sent this page. */
+async function throughServer(): Promise<Opening | undefined> {
+  const http = servingTransport();
+  const session = (await http?.list())?.live_session;
+  if (!http || typeof session !== 'number') return undefined;
+  const connect = () => Promise.resolve(new Engine(http, session));
+  return { ...JOB, host: location.host, address: {}, connect };
+}
+
+export async function jobAt({ dump, extra }: View): Promise<Opening | undefined> {
+  const known = extra?.['relay'] && sessionStorage.getItem(storageKey(extra['relay']));
+  if (known) return throughRelay(known, { extra: { relay: hostOf(known) } });
+  if (dump !== undefined) return undefined;
+  return relayJobPort() === undefined ? throughServer() : throughRelay(location.href, {});
+}
