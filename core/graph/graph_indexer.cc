@@ -7,6 +7,7 @@
 
 #include "core/base/text.h"
 #include "core/graph/graph.h"
+#include "core/graph/per_node.h"
 #include "core/graph/wire_fields.h"
 #include "proto/graph.pb.h"
 
@@ -40,17 +41,38 @@ class GraphIndexer {
     LinkInputs();
     graph_.consumers_ = graph_.inputs_.Reversed();
     for (const std::string_view key : result_keys_) {
-      if (const auto id = FindKey(key)) graph_.results_.push_back(*id);
+      if (const auto id = FindKey(MakeKey(key))) graph_.results_.push_back(*id);
     }
     return {};
   }
 
  private:
-  struct NamedInput {
-    std::string_view key;
-    NodeId consumer;
-    bool is_control;
+  // The file is far larger than any cache, so all that is needed of a text is taken from it while
+  // its record is being read.
+  struct Key {
+    std::string_view text;
+    uint32_t ordinal = 0;  // If it is a number.
+    uint32_t hash = 0;
   };
+  struct NamedInput {
+    Key key;
+    NodeId consumer;
+    bool is_control = false;
+  };
+  struct NodeHashes {
+    uint32_t name, key;
+  };
+
+  static Key MakeKey(std::string_view text) {
+    constexpr size_t kMaxDigits = 9;
+    uint32_t ordinal = 0;
+    const bool is_number = text.size() <= kMaxDigits && !text.starts_with('0') &&
+                           std::all_of(text.begin(), text.end(), [&ordinal](char digit) {
+                             ordinal = ordinal * 10 + static_cast<uint32_t>(digit - '0');
+                             return digit >= '0' && digit <= '9';
+                           });
+    return {text, is_number ? ordinal : 0, NameIndex::Hash(text)};
+  }
 
   Status SplitRecords() {
     using Proto = proto::GraphProto;
@@ -84,6 +106,7 @@ class GraphIndexer {
     const size_t count = operators_.size() + parameters_.size() + constants_.size();
     graph_.nodes_.reserve(count);
     graph_.records_.reserve(count);
+    hashes_.reserve(count);
     named_inputs_.reserve(operators_.size() * 3);
     for (const ByteView record : operators_) {
       if (!ReadOperator(record)) {
@@ -103,7 +126,7 @@ class GraphIndexer {
     return {};
   }
 
-  bool ReadOperator(ByteView record) {
+  DL_PER_NODE bool ReadOperator(ByteView record) {
     using Proto = proto::NodeProto;
     const size_t earlier_inputs = named_inputs_.size();
     Node node;
@@ -112,7 +135,7 @@ class GraphIndexer {
       if (!field.is_delimited) return;
       if (field.number == Proto::kInputFieldNumber) inputs_whole &= ReadInput(payload);
       if (field.number == Proto::kNameFieldNumber) node.key = AsText(payload);
-      if (field.number == Proto::kOpTypeFieldNumber) node.type = AsText(payload);
+      if (field.number == Proto::kOpTypeFieldNumber) node.type = SharedType(AsText(payload));
       if (field.number == Proto::kScopeFieldNumber) node.scope = AsText(payload);
       if (field.number == Proto::kFullNameFieldNumber) node.name = AsText(payload);
     });
@@ -128,52 +151,55 @@ class GraphIndexer {
   }
 
   bool ReadInput(ByteView record) {
-    NamedInput& input = named_inputs_.emplace_back(NamedInput{{}, next_id(), false});
+    NamedInput& input = named_inputs_.emplace_back(NamedInput{{}, next_id()});
     return ForEachField(record, [&](const WireField& field, ByteView payload) {
-      if (field.number == proto::InputProto::kNameFieldNumber) input.key = AsText(payload);
+      if (field.number == proto::InputProto::kNameFieldNumber) input.key = MakeKey(AsText(payload));
       if (field.number == proto::InputProto::kTypeFieldNumber) input.is_control = field.value == 1;
     });
   }
 
   NodeId next_id() const { return static_cast<NodeId>(graph_.nodes_.size()); }
 
-  void Add(const Node& node, ByteView record) {
+  std::string_view SharedType(std::string_view type) {
+    const auto next = static_cast<uint32_t>(types_.size());
+    const uint32_t at = by_type_.FindOrAdd(NameIndex::Hash(type), next,
+                                           [&](uint32_t other) { return types_[other] == type; });
+    if (at == next) types_.push_back(type);
+    return types_[at];
+  }
+
+  DL_PER_NODE void Add(const Node& node, ByteView record) {
     if (node.key.empty()) return;
+    const Key key = MakeKey(node.key);
+    // MindSpore numbers its operators from 1, which spares their keys a place in the index.
+    if (node.kind == NodeKind::kOperator && counted_ == next_id() && key.ordinal == counted_ + 1) {
+      ++counted_;
+    }
     graph_.nodes_.push_back(node);
     graph_.records_.push_back(record);
+    hashes_.push_back({NameIndex::Hash(node.name), key.hash});
   }
 
-  // The operator that MindSpore's numbering from 1 would give this key. It spares most keys a
-  // place in the index.
-  std::optional<NodeId> CountedOperator(std::string_view key) const {
-    if (key.empty() || key.front() > '9') return std::nullopt;
-    const auto ordinal = ParseUnsigned(key);
-    if (!ordinal || *ordinal == 0 || *ordinal > graph_.operator_count_) return std::nullopt;
-    const auto id = static_cast<NodeId>(*ordinal - 1);
-    return graph_.nodes_[id].key == key ? std::optional(id) : std::nullopt;
+  DL_PER_NODE std::optional<NodeId> FindKey(const Key& key) const {
+    if (key.ordinal > 0 && key.ordinal <= counted_) return key.ordinal - 1;
+    return by_key_.Find(key.hash, [&](NodeId id) { return graph_.nodes_[id].key == key.text; });
   }
 
-  std::optional<NodeId> FindKey(std::string_view key) const {
-    if (const auto id = CountedOperator(key)) return id;
-    return by_key_.Find(NameIndex::Hash(key),
-                        [&](NodeId id) { return graph_.nodes_[id].key == key; });
-  }
-
+  // Parameters go first, so that they win over operators of the same name.
   void IndexNames() {
+    graph_.by_name_.Reserve(next_id());
+    by_key_.Reserve(next_id() - counted_);
+    for (auto id = static_cast<NodeId>(graph_.operator_count_); id < next_id(); ++id) IndexNode(id);
+    for (NodeId id = 0; id < graph_.operator_count_; ++id) IndexNode(id);
+  }
+
+  DL_PER_NODE void IndexNode(NodeId id) {
     const std::vector<Node>& nodes = graph_.nodes_;
-    graph_.by_name_.Reserve(nodes.size());
-    by_key_.Reserve(nodes.size() - graph_.operator_count_);
-    const auto index = [&](NodeId id) {
-      const Node& node = nodes[id];
-      graph_.by_name_.FindOrAdd(NameIndex::Hash(node.name), id,
-                                [&](NodeId other) { return nodes[other].name == node.name; });
-      if (CountedOperator(node.key) == id) return;
-      by_key_.FindOrAdd(NameIndex::Hash(node.key), id,
-                        [&](NodeId other) { return nodes[other].key == node.key; });
-    };
-    // Parameters go first, so that they win over operators of the same name.
-    for (auto id = static_cast<NodeId>(graph_.operator_count_); id < nodes.size(); ++id) index(id);
-    for (NodeId id = 0; id < graph_.operator_count_; ++id) index(id);
+    graph_.by_name_.FindOrAdd(hashes_[id].name, id,
+                              [&](NodeId other) { return nodes[other].name == nodes[id].name; });
+    if (id < counted_) return;
+    by_key_.FindOrAdd(hashes_[id].key, id,
+                      [&](NodeId other) { return nodes[other].key == nodes[id].key; });
   }
 
   // Edges to nodes that the graph lacks are dropped.
@@ -194,7 +220,10 @@ class GraphIndexer {
   std::vector<ByteView> operators_, parameters_, constants_;
   std::vector<std::string_view> result_keys_;
   std::vector<NamedInput> named_inputs_;
-  NameIndex by_key_;
+  std::vector<NodeHashes> hashes_;
+  std::vector<std::string_view> types_;
+  NameIndex by_key_, by_type_;
+  NodeId counted_ = 0;  // This many operators have their ordinals for keys.
 };
 
 std::string NameFromOrdinal(const Node& node) {

@@ -5,11 +5,12 @@
 #include <utility>
 
 #include "core/base/byte_source.h"
+#include "core/graph/per_node.h"
 
 namespace dumplens::graph {
 
 // Eight bytes at a time: full names are long, and std::hash takes four in WASM.
-uint32_t NameIndex::Hash(std::string_view name, uint32_t seed) {
+DL_PER_NODE uint32_t NameIndex::Hash(std::string_view name, uint32_t seed) {
   constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
   uint64_t hash = (uint64_t{seed} << 32 | name.size()) * kGoldenRatio;
   const auto mix = [&hash](uint64_t word) { hash = (hash ^ (hash >> 29) ^ word) * kGoldenRatio; };

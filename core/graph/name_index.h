@@ -31,7 +31,7 @@ class NameIndex {
   template <class IsIt>
   uint32_t FindOrAdd(uint32_t hash, uint32_t id, IsIt is_it) {
     if (const auto found = Find(hash, is_it)) return *found;
-    Reserve(++count_);
+    if (++count_ * 2 > slots_.size()) Reserve(count_);
     Place({hash, id});
     return id;
   }

@@ -40,7 +40,7 @@ std::string UndoUnderscores(std::string_view scope) {
   size_t start = 0;
   for (size_t at = 0; at < path.size(); ++at) {
     if (path[at] != '_') continue;
-    const std::string_view segment = std::string_view(path).substr(start, at - start);
+    const std::string_view segment = scope.substr(start, at - start);
     const bool has_class = segment.find('-') != std::string_view::npos && !segment.ends_with('-');
     if (has_class || segment == "Default" || segment == "Gradients") {
       path[at] = '/';

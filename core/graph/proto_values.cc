@@ -96,7 +96,7 @@ class ValueWriter {
   std::string TensorText(const std::string& encoded) {
     const EmbeddedTensor tensor = DecodeTensor(encoded);
     numbers.insert(numbers.end(), tensor.numbers.begin(), tensor.numbers.end());
-    const std::string type = fmt::format("{}[{}]", Name(FromMindSporeType(tensor.data_type)),
+    std::string type = fmt::format("{}[{}]", Name(FromMindSporeType(tensor.data_type)),
                                          fmt::join(tensor.dims, ", "));
     if (tensor.numbers.empty()) return type;
     return fmt::format("{} {:.9g}", type, fmt::join(tensor.numbers, ", "));

@@ -42,6 +42,7 @@ struct TreeEntry {
   // True for a scope that is part of full names, and for a leaf whose full name is the labels of
   // those scopes and its own.
   bool spells_name = false;
+  bool label_is_name = false;  // As a parameter's usually is.
   bool is_first_copy = true;  // Parameters and constants have a leaf in each scope that uses them.
 
   bool is_leaf() const { return kind == Kind::kLeaf; }

@@ -9,6 +9,7 @@
 #include <unordered_map>
 
 #include "core/base/text.h"
+#include "core/graph/per_node.h"
 #include "core/graph/source_stack.h"
 
 namespace dumplens::graph {
@@ -27,10 +28,15 @@ class Substring {
     for (size_t at = 1; at < part_.size(); ++at) fallback_[at + 1] = Step(fallback_[at], part_[at]);
   }
 
-  State Feed(State state, std::string_view text) const {
-    for (const char letter : text) {
-      if (IsFound(state)) break;
-      state = Step(state, static_cast<char>(folded_[static_cast<uint8_t>(letter)]));
+  DL_PER_NODE State Feed(State state, std::string_view text) const {
+    const char* const end = text.data() + text.size();
+    for (const char* at = text.data(); at != end && !IsFound(state); ++at) {
+      if (state == 0) {  // Most letters start no match.
+        const char first = part_[0];
+        at = std::find_if(at, end, [this, first](char letter) { return Fold(letter) == first; });
+        if (at == end) break;
+      }
+      state = Step(state, Fold(*at));
     }
     return state;
   }
@@ -38,6 +44,8 @@ class Substring {
   bool IsFound(State state) const { return state == part_.size(); }
 
  private:
+  char Fold(char letter) const { return static_cast<char>(folded_[static_cast<uint8_t>(letter)]); }
+
   State Step(State state, char letter) const {
     while (state > 0 && part_[state] != letter) state = fallback_[state];
     return part_[state] == letter ? state + 1 : 0;
@@ -72,20 +80,24 @@ class Pattern {
     std::vector<TreeId> leaves;
     std::vector<Substring::State> states(tree.entries().size());
     for (TreeId id = 1; id < states.size(); ++id) {
-      const TreeEntry& entry = tree[id];
-      Substring::State state = states[entry.parent];
-      if (entry.spells_name) state = substring_.Feed(state, entry.label);
-      if (!entry.is_leaf()) {
-        states[id] = entry.spells_name ? substring_.Feed(state, "/") : state;
-      } else if (entry.spells_name && !expression_ ? substring_.IsFound(state)
-                                                   : Matches(tree.NodeOf(id).name)) {
-        leaves.push_back(id);
-      }
+      if (Visit(tree, id, states)) leaves.push_back(id);
     }
     return leaves;
   }
 
  private:
+  // Notes how far a scope's path has matched; true for a leaf that matches.
+  DL_PER_NODE bool Visit(const ScopeTree& tree, TreeId id, std::vector<Substring::State>& states) const {
+    const TreeEntry& entry = tree[id];
+    const Substring::State state = states[entry.parent];
+    if (!entry.is_leaf()) {
+      states[id] = entry.spells_name ? substring_.Feed(substring_.Feed(state, entry.label), "/") : state;
+      return false;
+    }
+    if (entry.spells_name && !expression_) return substring_.IsFound(substring_.Feed(state, entry.label));
+    return Matches(entry.label_is_name ? entry.label : tree.NodeOf(id).name);
+  }
+
   Pattern(std::string_view text, bool is_case_sensitive) : substring_(text, is_case_sensitive) {}
 
   Substring substring_;

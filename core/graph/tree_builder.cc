@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/graph/node_paths.h"
+#include "core/graph/per_node.h"
 #include "core/graph/scope_tree.h"
 #include "core/graph/tree_draft.h"
 
@@ -23,10 +24,8 @@ class SectionPlanter {
 
   // Every scope exists before the first leaf, so that it is the leaf that gives way in a clash.
   void Run() {
-    seeds_.reserve(nodes_.size() + section_.loose.size());
-    for (NodeId id = 0; id < operator_count_; ++id) {
-      Sow(id, PathOfOperator(*section_.graph, id, draft_.pool()));
-    }
+    seeds_.reserve(nodes_.size() * 3 / 2 + section_.loose.size());
+    for (NodeId id = 0; id < operator_count_; ++id) Sow(id);
     SowParameterCopies();
     const size_t first_loose = seeds_.size();
     SowLooseNodes();
@@ -51,16 +50,19 @@ class SectionPlanter {
     return id < nodes_.size() ? nodes_[id] : section_.loose[id - nodes_.size()];
   }
 
-  void Sow(NodeId id, const NodePath& path) {
+  DL_PER_NODE void Sow(NodeId id) {
+    const NodePath path = id < operator_count_ ? PathOfOperator(*section_.graph, id, draft_.pool())
+                                               : PathOfLooseNode(NodeAt(id), draft_.pool());
     const TreeDraft::Id scope = draft_.Scope(top_, path.scope);
     // Empty scopes, as in "a//b", are left out of the tree, which then spells a shorter name.
     const bool spells_name =
         path.is_full_name && draft_.PathBytes(scope) + path.label.size() == NodeAt(id).name.size();
-    seeds_.push_back({path.label, scope, id, spells_name});
+    // The label is copied while the name is in the cache.
+    seeds_.push_back({draft_.pool().Copy(path.label), scope, id, spells_name});
   }
 
   // The seed of a parameter or a constant inside `parent`.
-  uint32_t CopyIn(TreeDraft::Id parent, NodeId id) {
+  DL_PER_NODE uint32_t CopyIn(TreeDraft::Id parent, NodeId id) {
     const auto next = static_cast<uint32_t>(seeds_.size());
     const uint32_t seed = copies_.FindOrAdd(NameIndex::Hash(parent, id), next, [&](uint32_t other) {
       return seeds_[other].parent == parent && seeds_[other].node == id;
@@ -84,7 +86,7 @@ class SectionPlanter {
     const size_t count = nodes_.size() + section_.loose.size();
     for (NodeId id = operator_count_; id < count; ++id) {
       const bool is_loose = id >= nodes_.size() || section_.graph->Consumers(id).empty();
-      if (is_loose) Sow(id, PathOfLooseNode(NodeAt(id), draft_.pool()));
+      if (is_loose) Sow(id);
     }
   }
 
@@ -98,7 +100,7 @@ class SectionPlanter {
     std::vector<Group> groups;
     std::vector<uint32_t> group_of_seed;
     NameIndex index;
-    index.Reserve(end - first);
+    group_of_seed.reserve(end - first);
     for (size_t at = first; at < end; ++at) {
       const Group wanted{seeds_[at].parent, NodeAt(seeds_[at].node).type};
       const auto next = static_cast<uint32_t>(groups.size());
@@ -143,7 +145,7 @@ class SectionPlanter {
     }
   }
 
-  void Plant(size_t index) {
+  DL_PER_NODE void Plant(size_t index) {
     Seed& seed = seeds_[index];
     if (seed.leaf != kRoot) return;
     seed.leaf = draft_.Add(seed.parent, seed.label, TreeEntry::Kind::kLeaf);
@@ -151,6 +153,8 @@ class SectionPlanter {
     entry.node = seed.node;
     entry.serial = static_cast<uint32_t>(index);
     entry.spells_name = seed.spells_name && entry.label.size() == seed.label.size();
+    const std::string_view name = NodeAt(seed.node).name;
+    entry.label_is_name = entry.label.data() == name.data() && entry.label.size() == name.size();
     draft_.Place(seed.leaf);
   }
 
@@ -171,7 +175,7 @@ class SectionPlanter {
 
 class TreeBuilder {
  public:
-  explicit TreeBuilder(ScopeTree& tree) : tree_(tree), draft_(NumberNodes(tree) * 3 / 2) {}
+  explicit TreeBuilder(ScopeTree& tree) : tree_(tree), draft_(NumberNodes(tree) * 2) {}
 
   void Run() {
     for (uint32_t index = 0; index < tree_.sections_.size(); ++index) {

@@ -19,18 +19,21 @@ struct WireField {
 // The most that ReadWireField looks at.
 inline constexpr size_t kMaxFieldHeadBytes = 20;
 
+// Reads the varint at `at` and moves past it. False if it does not end.
+inline bool ReadWireVarint(ByteView bytes, uint32_t& at, uint64_t& value) {
+  value = 0;
+  for (unsigned shift = 0; shift < 64 && at < bytes.size(); shift += 7) {
+    const uint8_t byte = bytes[at++];
+    value |= uint64_t{byte & 0x7FU} << shift;
+    if (byte < 0x80) return true;
+  }
+  return false;
+}
+
 // None if `bytes` do not start with a field. The payload may reach beyond them.
 inline std::optional<WireField> ReadWireField(ByteView bytes) {
   uint32_t at = 0;
-  const auto read_varint = [&](uint64_t& value) {
-    value = 0;
-    for (unsigned shift = 0; shift < 64 && at < bytes.size(); shift += 7) {
-      const uint8_t byte = bytes[at++];
-      value |= uint64_t{byte & 0x7Fu} << shift;
-      if (byte < 0x80) return true;
-    }
-    return false;
-  };
+  const auto read_varint = [&](uint64_t& value) { return ReadWireVarint(bytes, at, value); };
 
   uint64_t tag = 0;
   if (!read_varint(tag) || tag < 8 || tag > UINT32_MAX) return std::nullopt;
@@ -62,7 +65,10 @@ inline std::optional<WireField> ReadWireField(ByteView bytes) {
 template <class Visit>
 bool ForEachField(ByteView message, Visit visit) {
   while (!message.empty()) {
-    const std::optional<WireField> field = ReadWireField(message);
+    // Most fields are short texts, with one byte each for the tag and the length.
+    const bool is_short = message.size() > 1 && (message[0] & 0x87) == 2 && message[0] >= 8 && message[1] < 0x80;
+    const std::optional<WireField> field =
+        is_short ? WireField{static_cast<uint32_t>(message[0] >> 3), true, 0, 2, message[1]} : ReadWireField(message);
     if (!field || field->payload_bytes > message.size() - field->head_bytes) return false;
     const auto length = static_cast<size_t>(field->payload_bytes);
     visit(*field, message.subspan(field->head_bytes, length));

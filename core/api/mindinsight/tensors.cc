@@ -28,7 +28,7 @@ bool OffersPrevious(const GraphView& view, graph::TreeId leaf, TensorId tensor) 
 graph::Port FindOutput(const GraphView& view, const Arguments& args, std::string_view key) {
   const std::string name = args.RequiredText(key);
   const size_t colon = name.rfind(':');
-  const auto slot = ParseUnsigned(std::string_view(name).substr(colon + 1));
+  const auto slot = ParseUnsigned(name.substr(colon + 1));
   if (colon == std::string::npos || !slot || *slot > UINT32_MAX) {
     throw Refusal(Fault::kWrongValue, "`{}` is '{}', but must be <node>:<slot>", key, name);
   }

@@ -149,7 +149,8 @@ class MindIrTranslator {
   void NameOperators() {
     std::unordered_map<std::string_view, std::string_view> scopes;
     for (const mindir::Node& node : graph_.nodes) {
-      const auto scope = std::string_view(node.domain()).substr(0, node.domain().rfind('/') + 1);
+      const std::string_view name = node.domain();
+      const std::string_view scope = name.substr(0, name.rfind('/') + 1);
       for (const std::string& input : node.input()) scopes.try_emplace(input, scope);
     }
     for (const mindir::Node& node : graph_.nodes) {

@@ -19,7 +19,7 @@ void PrintNodeList(std::string_view title, const Json& list, const std::vector<s
 
 void PrintNode(const Json& node) {
   PrintLine(fmt::format("{} ({})", CellText(node["node"].is_null() ? node["path"] : node["node"]),
-                        CellText(node["type"] == "" ? node["kind"] : node["type"])));
+                        CellText(node["node"].is_null() ? node["kind"] : node["type"])));
   if (!node["value"].is_null()) PrintLine("value: " + CellText(node["value"]));
   PrintNodeList("Inputs", node["inputs"], {"dtype", "shape", "value", "node"});
   PrintNodeList("Outputs", node["outputs"], {"slot", "dtype", "shape"});
