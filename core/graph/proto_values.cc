@@ -97,7 +97,7 @@ class ValueWriter {
     const EmbeddedTensor tensor = DecodeTensor(encoded);
     numbers.insert(numbers.end(), tensor.numbers.begin(), tensor.numbers.end());
     std::string type = fmt::format("{}[{}]", Name(FromMindSporeType(tensor.data_type)),
-                                         fmt::join(tensor.dims, ", "));
+                                   fmt::join(tensor.dims, ", "));
     if (tensor.numbers.empty()) return type;
     return fmt::format("{} {:.9g}", type, fmt::join(tensor.numbers, ", "));
   }

@@ -36,7 +36,8 @@ std::optional<TreeId> ScopeTree::FindPath(std::string_view path, TreeId top) con
   std::vector<TreeId> above;
   for (TreeId id = top; id != kRoot; id = entries_[id].parent) above.push_back(id);
   uint32_t hash = 0;
-  for (; !above.empty(); above.pop_back()) hash = NameIndex::Hash(entries_[above.back()].label, hash);
+  for (; !above.empty(); above.pop_back())
+    hash = NameIndex::Hash(entries_[above.back()].label, hash);
 
   TreeId at = top;
   const auto find_child = [&](std::string_view label) {

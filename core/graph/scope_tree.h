@@ -43,7 +43,7 @@ struct TreeEntry {
   // those scopes and its own.
   bool spells_name = false;
   bool label_is_name = false;  // As a parameter's usually is.
-  bool is_first_copy = true;  // Parameters and constants have a leaf in each scope that uses them.
+  bool is_first_copy = true;   // Parameters and constants have a leaf in each scope that uses them.
 
   bool is_leaf() const { return kind == Kind::kLeaf; }
 };

@@ -87,14 +87,17 @@ class Pattern {
 
  private:
   // Notes how far a scope's path has matched; true for a leaf that matches.
-  DL_PER_NODE bool Visit(const ScopeTree& tree, TreeId id, std::vector<Substring::State>& states) const {
+  DL_PER_NODE bool Visit(const ScopeTree& tree, TreeId id,
+                         std::vector<Substring::State>& states) const {
     const TreeEntry& entry = tree[id];
     const Substring::State state = states[entry.parent];
     if (!entry.is_leaf()) {
-      states[id] = entry.spells_name ? substring_.Feed(substring_.Feed(state, entry.label), "/") : state;
+      states[id] =
+          entry.spells_name ? substring_.Feed(substring_.Feed(state, entry.label), "/") : state;
       return false;
     }
-    if (entry.spells_name && !expression_) return substring_.IsFound(substring_.Feed(state, entry.label));
+    if (entry.spells_name && !expression_)
+      return substring_.IsFound(substring_.Feed(state, entry.label));
     return Matches(entry.label_is_name ? entry.label : tree.NodeOf(id).name);
   }
 

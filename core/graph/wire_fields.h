@@ -66,9 +66,11 @@ template <class Visit>
 bool ForEachField(ByteView message, Visit visit) {
   while (!message.empty()) {
     // Most fields are short texts, with one byte each for the tag and the length.
-    const bool is_short = message.size() > 1 && (message[0] & 0x87) == 2 && message[0] >= 8 && message[1] < 0x80;
+    const bool is_short =
+        message.size() > 1 && (message[0] & 0x87) == 2 && message[0] >= 8 && message[1] < 0x80;
     const std::optional<WireField> field =
-        is_short ? WireField{static_cast<uint32_t>(message[0] >> 3), true, 0, 2, message[1]} : ReadWireField(message);
+        is_short ? WireField{static_cast<uint32_t>(message[0] >> 3), true, 0, 2, message[1]}
+                 : ReadWireField(message);
     if (!field || field->payload_bytes > message.size() - field->head_bytes) return false;
     const auto length = static_cast<size_t>(field->payload_bytes);
     visit(*field, message.subspan(field->head_bytes, length));

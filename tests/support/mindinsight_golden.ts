@@ -1,7 +1,8 @@
 // Replays requests whose replies were recorded from MindInsight.
 import { readFileSync } from 'node:fs';
 import { expect, vi } from 'vitest';
-import { sharedPath } from './builds';
+import { BUILDS, sharedPath } from './builds';
+import { NATIVE_SERVER, startServer } from './servers';
 
 export interface Answer {
   status: number;
@@ -71,7 +72,7 @@ const FETCHED = ['step', 'dtype', 'shape', 'bytes', 'tensor_status', 'has_prev_s
   (key) => `tensor_history.*.${key}`,
 );
 
-export const goldenPath = (file: string): string => sharedPath(`data/mindinsight-golden/${file}`);
+export const goldenPath = (file: string): string => sharedPath('mindinsight-golden', file);
 export const readGolden = (file: string): unknown =>
   JSON.parse(readFileSync(goldenPath(file), 'utf8'));
 export const loadGolden = (): Golden => readGolden('cases.json') as Golden;
@@ -168,3 +169,16 @@ export function askOverHttp(address: string, session: string): Ask {
     return { status: response.status, body: await response.json() };
   };
 }
+
+/** The native core answers through `dumplens serve`, and the WASM core through `request()`. */
+export const TRANSPORTS = BUILDS.map((build) => ({
+  name: build.name,
+  async open(dump: string): Promise<Ask> {
+    if (build.name === 'native') {
+      return askOverHttp((await startServer([...NATIVE_SERVER, dump])).href, '1');
+    }
+    const opened = await build.open(dump);
+    return (method, route, args, older) =>
+      opened.request(method, older ? OLDER_PREFIX + route : route, args);
+  },
+}));
