@@ -5,8 +5,10 @@ list(TRANSFORM folders REPLACE "/.*" "")
 set(DUMPLENS_CORE_FOLDERS ${folders})
 
 add_library(dumplens_core INTERFACE)
+add_custom_target(core_objects)
 foreach(folder IN LISTS folders)
   add_subdirectory(${folder})
+  add_dependencies(core_objects dumplens_${folder})
   target_link_libraries(dumplens_core INTERFACE dumplens_${folder} $<TARGET_OBJECTS:dumplens_${folder}>)
 endforeach()
 

@@ -1,0 +1,130 @@
+#include "core/dump/dump.h"
+
+#include <gmock/gmock.h>
+
+#include <cmath>
+
+#include "core/dump/dump_builder.h"
+#include "core/dump/facts_codec.h"
+#include "core/dump/scan.h"
+#include "core/dump/selection.h"
+#include "tests/support/packed.h"
+
+namespace dumplens {
+namespace {
+
+class VectorValues : public ValueSource {
+ public:
+  Storage Add(const std::vector<float>& values) {
+    tensors_.push_back(values);
+    return {this, kNoFile, static_cast<uint32_t>(tensors_.size() - 1)};
+  }
+
+  Result<TensorReader> Open(const Dump& /*dump*/, const TensorRecord& tensor) const override {
+    const std::vector<float>& values = tensors_[tensor.storage.detail];
+    if (values.empty()) return Fail(Code::kDamaged, "it is empty");
+    return TensorReader::Make(MemorySource(Packed(values)), {DType::kF32, {values.size()}});
+  }
+
+ private:
+  std::vector<std::vector<float>> tensors_;
+};
+
+class DumpTest : public testing::Test {
+ protected:
+  void Add(int64_t step, std::string_view name, const std::vector<float>& values = {1},
+           uint64_t timestamp_us = 0) {
+    builder_.AddTensor({.run = {"net", 0, 0, step},
+                        .name = name,
+                        .type = name.ends_with("weight") ? "Parameter" : "Add",
+                        .timestamp_us = timestamp_us,
+                        .storage = values_->Add(values)});
+  }
+  void SetOrder(std::vector<std::string> names) {
+    builder_.rank(0).execution_order[0] = std::make_shared<std::vector<std::string>>(std::move(names));
+  }
+  std::unique_ptr<Dump> Finish() { return std::move(builder_).Finish(); }
+
+  static std::vector<std::string_view> NamesIn(const Dump& dump) {
+    std::vector<std::string_view> names(dump.tensors().size());
+    for (TensorId id = 0; id < names.size(); ++id) names[id] = dump.NodeOf(id).name;
+    return names;
+  }
+
+  DumpBuilder builder_{"test", nullptr};
+  VectorValues* values_ = builder_.Adopt(std::make_shared<VectorValues>());
+  Work work_;
+};
+
+TEST_F(DumpTest, OrdersByExecutionNotByTimeAndCompletesBothNameStyles) {
+  SetOrder({"Default/a/Add-op10", "Default/b/Add-op1"});
+  Add(0, "fc.weight", {1}, 1);
+  Add(0, "Add-op1", {1}, 2);
+  Add(0, "Default_a_Add-op10", {1}, 3);
+  EXPECT_THAT(NamesIn(*Finish()),
+              testing::ElementsAre("Default/a/Add-op10", "Default/b/Add-op1", "fc.weight"));
+}
+
+TEST_F(DumpTest, LeavesAShortNameThatFitsTwoNodes) {
+  SetOrder({"Default/a/Add-op0", "Default/b/Add-op0"});
+  Add(0, "Add-op0");
+  EXPECT_THAT(NamesIn(*Finish()), testing::ElementsAre("Add-op0"));
+}
+
+TEST_F(DumpTest, TheNewestWriteStandsForATensor) {
+  Add(0, "Add-op1", {2}, 100);
+  Add(0, "Add-op1", {1}, 99);
+  const auto dump = Finish();
+  ASSERT_EQ(dump->tensors().size(), 1U);
+  EXPECT_EQ(FactsOf(*dump, 0, work_).summary->mean, 2);
+  EXPECT_EQ(dump->EarlierWrites(0).size(), 1U);
+}
+
+TEST_F(DumpTest, AParameterChangesAgainstTheRunBefore) {
+  builder_.rank(0).history[0] = {0, 2, 3, 4};
+  Add(0, "fc.weight", {1, -2, 3});
+  Add(2, "fc.weight", {1.5, -2, 2});
+  Add(4, "fc.weight", {0, 0, 0});
+  const auto dump = Finish();
+  ScanAll(*dump, work_);
+  EXPECT_EQ(dump->facts(1)->change->abs_sum, 1.5);
+  EXPECT_EQ(dump->facts(1)->change->changed, 2U);
+  EXPECT_FALSE(dump->Previous(2)) << "step 3 ran but was not dumped";
+}
+
+TEST_F(DumpTest, OneBadTensorIsAWarning) {
+  Add(0, "Add-op1", {});
+  Add(0, "Add-op2", {4});
+  const auto dump = Finish();
+  ScanAll(*dump, work_);
+  EXPECT_THAT(dump->Warnings(), testing::ElementsAre(Warning{"Add-op1", "it is empty"}));
+  EXPECT_EQ(dump->summary(1)->mean, 4);
+}
+
+TEST_F(DumpTest, AnEndingMustNameOneNode) {
+  Add(0, "Default/a/Add-op1");
+  Add(0, "Default/a/BiasAdd-op1");
+  const auto dump = Finish();
+  EXPECT_EQ(ResolveTensor(*dump, {.node = "Add-op1"}).value(), 0U);
+  EXPECT_EQ(ResolveTensor(*dump, {.node = "-op1"}).error().code, Code::kAmbiguous);
+  EXPECT_EQ(ResolveTensor(*dump, {.step = 7, .node = "Add-op1"}).error().code, Code::kNotFound);
+}
+
+TEST_F(DumpTest, FactsSurviveSerialisingAndEveryCutIsAnError) {
+  Add(0, "Add-op1", {1, NAN, -3});
+  Bytes bytes;
+  AppendFacts(FactsOf(*Finish(), 0, work_), bytes);
+  ByteView in = bytes;
+  const TensorFacts facts = TakeFacts(in).value();
+  EXPECT_TRUE(in.empty());
+  EXPECT_EQ(facts.shape, Shape{3});
+  EXPECT_EQ(facts.summary->min, Scalar(-3.0));
+  EXPECT_EQ(facts.summary->first_non_finite, 1U);
+  for (size_t length = 0; length < bytes.size(); ++length) {
+    ByteView cut(bytes.data(), length);
+    EXPECT_FALSE(TakeFacts(cut));
+  }
+}
+
+}  // namespace
+}  // namespace dumplens

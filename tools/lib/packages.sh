@@ -1,0 +1,65 @@
+# shellcheck shell=bash
+# Installs what is missing. Debian and Ubuntu are served; elsewhere the list is printed.
+
+BUILD_PACKAGES=(
+  ca-certificates cmake dpkg-dev g++ googletest libboost-dev libcli11-dev libdeflate-dev
+  libexpected-dev libfast-float-dev libfmt-dev libgmock-dev libgrpc++-dev libgtest-dev libhwy-dev
+  libprotobuf-dev libre2-dev ninja-build nlohmann-json3-dev pkg-config protobuf-compiler python3
+  python3-six unicode-data zlib1g-dev
+)
+TEST_PACKAGES=(
+  black clang clang-format clang-tidy file flake8 fonts-dejavu-core libclang-rt-dev mypy
+  nginx-light openmpi-bin python3-grpcio python3-numpy python3-protobuf shellcheck unzip zip
+)
+# command:package. These may come from elsewhere, such as a newer Emscripten or Node on PATH.
+BUILD_COMMANDS=(emcc:emscripten node:nodejs npm:npm)
+TEST_COMMANDS=(chromium:chromium firefox-esr:firefox-esr)
+
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+is_installed() {
+  if [[ $1 == *:* ]]; then
+    command -v "${1%%:*}" >/dev/null
+  else
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]
+  fi
+}
+
+install_missing() {
+  local need missing=()
+  for need in "$@"; do is_installed "$need" || missing+=("${need#*:}"); done
+  ((${#missing[@]})) || return 0
+  if ! command -v apt-get >/dev/null; then
+    say "This needs your system's counterparts of these Debian packages: ${missing[*]}"
+    return 0
+  fi
+  say "Installing ${missing[*]}"
+  as_root apt-get update -qq >&2 || say "Some package lists could not be fetched"
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
+    "${missing[@]}" >/dev/null
+}
+
+install_node_modules() {
+  local stamp=$ROOT/web/node_modules/.installed-lock
+  if ! cmp -s "$ROOT/web/package-lock.json" "$stamp"; then
+    say "Installing the page's libraries"
+    (cd "$ROOT/web" && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error >&2)
+    cp "$ROOT/web/package-lock.json" "$stamp"
+  fi
+  # Tests and benchmarks lie beside web/, where Node would not look.
+  ln -sfn ../web/node_modules "$ROOT/tests/node_modules"
+  ln -sfn ../web/node_modules "$ROOT/tools/node_modules"
+}
+
+install_for_building() {
+  install_missing "${BUILD_PACKAGES[@]}" "${BUILD_COMMANDS[@]}"
+  install_node_modules
+}
+
+install_for_testing() {
+  install_missing "${BUILD_PACKAGES[@]}" "${BUILD_COMMANDS[@]}" "${TEST_PACKAGES[@]}" \
+    "${TEST_COMMANDS[@]}"
+  install_node_modules
+}
