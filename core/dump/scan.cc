@@ -4,6 +4,7 @@
 #include <atomic>
 #include <numeric>
 
+#include "core/dump/scan_order.h"
 #include "core/dump/scan_unit.h"
 
 namespace dumplens {
@@ -17,10 +18,6 @@ constexpr uint64_t kMostParts = 4096;
 constexpr uint64_t kOpeningBytes = 4 << 10;
 // The clock is dear in WebAssembly, so it is read after about this much work.
 constexpr uint64_t kBytesBetweenChecks = 1 << 20;
-
-bool NeedsScan(const Dump& dump, TensorId id) {
-  return dump.facts(id) == nullptr && dump.HasValues(id);
-}
 
 bool LiesIn(const Dump& dump, TensorId id, FileEntry::Encoding encoding) {
   for (FileId file = dump.tensors()[id].storage.file; file != kNoFile;) {
@@ -51,13 +48,7 @@ class Scanner {
         waiting_bytes_ += cost;
       }
     }
-    // Reading in the order of storage lets a host merge small reads, and a gzip stream go on.
-    const auto file_of = [&](TensorId id) {
-      return std::pair(dump.tensors()[id].storage.file, id);
-    };
-    std::sort(waiting_.begin(), waiting_.end(),
-              [&](auto a, auto b) { return file_of(a) < file_of(b); });
-    waiting_.erase(std::unique(waiting_.begin(), waiting_.end()), waiting_.end());
+    SortByStorage(dump, waiting_);
   }
 
   void Run(Dump& dump, Work& work) {

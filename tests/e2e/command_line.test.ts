@@ -63,7 +63,11 @@ test.each([
   ['notes.txt', 'nothing to see', /./],
   ['cut.zip', fs.readFileSync(RUN).subarray(0, 40), /./],
 ])('%s is refused by name', (name, content, cause) => {
-  const { status, json } = runCli(['stats', path.join(folderWith({ [name]: content }), name), '--json']);
+  const { status, json } = runCli([
+    'stats',
+    path.join(folderWith({ [name]: content }), name),
+    '--json',
+  ]);
   expect(status).toBe(2);
   expect(json.error.message).toContain(name);
   expect(json.error.message).toMatch(cause);

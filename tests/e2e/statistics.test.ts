@@ -1,6 +1,13 @@
 import { describe, expect, test } from 'vitest';
 
-import { BUILDS, fixturePath, hasShared, python, scratchFolder, sharedPath } from '../support/builds';
+import {
+  BUILDS,
+  fixturePath,
+  hasShared,
+  python,
+  scratchFolder,
+  sharedPath,
+} from '../support/builds';
 
 function expectNumpysFigures(row, { exact, close }, name: string) {
   // Adding 0 makes -0 and 0 one value.

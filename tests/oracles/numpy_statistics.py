@@ -63,7 +63,12 @@ def random_tensor(random, code):
     if dtype.kind in "iu":
         return random.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, dtype)
     tensor = (random.standard_normal(shape) * 10.0 ** random.integers(-6, 4, shape)).astype(dtype)
-    tensor[40, 2, 1], tensor[3, 4, 20], tensor[30, 0, 0], tensor[0, 0, 0] = np.nan, np.inf, -np.inf, 0
+    tensor[40, 2, 1], tensor[3, 4, 20], tensor[30, 0, 0], tensor[0, 0, 0] = (
+        np.nan,
+        np.inf,
+        -np.inf,
+        0,
+    )
     return tensor
 
 

@@ -41,7 +41,8 @@ class DumpTest : public testing::Test {
                         .storage = values_->Add(values)});
   }
   void SetOrder(std::vector<std::string> names) {
-    builder_.rank(0).execution_order[0] = std::make_shared<std::vector<std::string>>(std::move(names));
+    builder_.rank(0).execution_order[0] =
+        std::make_shared<std::vector<std::string>>(std::move(names));
   }
   std::unique_ptr<Dump> Finish() { return std::move(builder_).Finish(); }
 

@@ -68,7 +68,7 @@ TEST(Summarizer, AllNanHasCountsAndNoRange) {
 }
 
 TEST(Summarizer, HalfPrecisionDoesNotLimitTheDeviation) {
-  std::vector<uint16_t> values(4096, 0xD240);  // -50
+  std::vector<uint16_t> values(4096, 0xD240);                        // -50
   for (size_t i = 1; i < values.size(); i += 2) values[i] = 0x5180;  // 44
   EXPECT_EQ(Summarize({DType::kF16, Packed(values)}).deviation, 47);
 }

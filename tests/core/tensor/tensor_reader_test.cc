@@ -56,7 +56,8 @@ TEST(TensorReader, GivesCOrderFromFortranStorage) {
 
 TEST(TensorReader, SwapsBigEndianElements) {
   const TensorLayout layout{.dtype = DType::kI16, .shape = {2}, .big_endian = true};
-  EXPECT_THAT(SliceOf(layout, "", MemorySource(Bytes{0x01, 0x02, 0xFF, 0xFE})), ElementsAre(258, -2));
+  EXPECT_THAT(SliceOf(layout, "", MemorySource(Bytes{0x01, 0x02, 0xFF, 0xFE})),
+              ElementsAre(258, -2));
 }
 
 TEST(TensorReader, RefusesShapesThatOverflowOrOutgrowTheFile) {
