@@ -6,6 +6,11 @@ export interface Size {
   height: number;
 }
 
+/** Preact adds no unit to a number in a style. */
+export function px(length: number): string {
+  return `${String(length)}px`;
+}
+
 /** The inner size of an element that is there from the first render. */
 export function useSize(element: RefObject<HTMLElement | null>): Size {
   const [size, setSize] = useState<Size>({ width: 0, height: 0 });

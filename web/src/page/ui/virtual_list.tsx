@@ -1,7 +1,7 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useEffect, useId, useRef, useState } from 'preact/hooks';
 
-import { useSize } from './use_size';
+import { px, useSize } from './use_size';
 
 /** Browsers cap an element's height. A longer list scrolls by more than a pixel per pixel. */
 const MAX_SCROLL_PX = 8_000_000;
@@ -88,7 +88,7 @@ export function VirtualList(props: VirtualListProps): VNode {
     <div
       ref={scroller}
       class={`virtual-list ${props.class ?? ''}`}
-      style={{ '--row-height': `${String(rowHeight)}px` }}
+      style={{ '--row-height': px(rowHeight) }}
       role={role as 'listbox'}
       aria-label={props.label}
       aria-rowcount={role === 'grid' ? count + 1 : undefined}
@@ -104,13 +104,13 @@ export function VirtualList(props: VirtualListProps): VNode {
           {header}
         </div>
       )}
-      <div class="list-rows" role="presentation" style={{ height: scrollHeight }}>
+      <div class="list-rows" role="presentation" style={{ height: px(scrollHeight) }}>
         {rows.map((index) => (
           <div
             key={index}
             id={`${id}-${String(index)}`}
             class="list-row"
-            style={{ top: index * rowHeight - top + top / speed }}
+            style={{ top: px(index * rowHeight - top + top / speed) }}
             role={ROW_ROLES[role] as 'option'}
             aria-rowindex={role === 'grid' ? index + 2 : undefined}
             aria-selected={props.isSelected?.(index) ?? false}

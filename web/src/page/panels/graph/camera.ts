@@ -70,9 +70,9 @@ class Camera {
   /** Moves only if `rect` is off screen or too small to read. */
   reveal(rect: Rect): void {
     const { k } = this.transform.peek();
-    if (k >= READABLE_SCALE && contains(this.visible(), rect)) return;
+    if (k > READABLE_SCALE && contains(this.visible(), rect)) return;
     const centre = { x: rect.x + rect.width / 2, y: rect.y + rect.height / 2 };
-    this.centreOn(centre, Math.max(k, 0.9));
+    this.centreOn(centre, k > READABLE_SCALE ? k : 0.9);
   }
 
   fitReadably(rect: Rect, top?: Point): void {

@@ -8,6 +8,7 @@ import { type MarkLabel, markLabels } from '../../ui/mark_badges';
 import { plural, shapeText } from '../../ui/text';
 import { camera } from './camera';
 import { contains, overlaps, type Rect } from './geometry';
+import { Highlight } from './highlight';
 import { contentText, labelWidth, shortLabel } from './labels';
 import type { Box, Scene, Wire } from './scene';
 
@@ -127,7 +128,7 @@ function useDrawnArea(): Rect {
   }).value;
 }
 
-/** The boxes and edges near the screen. The selection is drawn on top, and costs no redraw here. */
+/** The boxes and edges near the screen. A change of selection redraws only the highlight. */
 export function Drawing({ scene, overlay }: { scene: Scene; overlay: Overlay }): VNode {
   const area = useDrawnArea();
   const hasText = useComputed(() => camera.transform.value.k >= TEXT_SCALE).value;
@@ -138,6 +139,7 @@ export function Drawing({ scene, overlay }: { scene: Scene; overlay: Overlay }):
       <>
         <g>{boxes.filter((box) => box.isOpen).map((box) => drawBox(box, overlay, hasText))}</g>
         <g>{wires.map((wire) => drawWire(wire, hasText))}</g>
+        <Highlight scene={scene} />
         <g>{boxes.filter((box) => !box.isOpen).map((box) => drawBox(box, overlay, hasText))}</g>
       </>
     );

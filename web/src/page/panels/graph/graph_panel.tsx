@@ -12,7 +12,6 @@ import { camera } from './camera';
 import { Drawing } from './drawing';
 import type { Rect } from './geometry';
 import { runGraphviz } from './graphviz';
-import { Highlight } from './highlight';
 import { Legend } from './legend';
 import { Minimap } from './minimap';
 import { overlayMarks } from './overlay_marks';
@@ -179,7 +178,6 @@ export function GraphPanel(): VNode {
           {scene && size.width > 0 && (
             <g transform={transform}>
               <Drawing scene={scene} overlay={overlay} />
-              <Highlight scene={scene} />
             </g>
           )}
         </svg>

@@ -7,6 +7,7 @@ import { Icon } from '../../ui/icon';
 import { Empty } from '../../ui/labels';
 import { MarkBadges } from '../../ui/mark_badges';
 import { countText } from '../../ui/text';
+import { px } from '../../ui/use_size';
 import { VirtualList } from '../../ui/virtual_list';
 import { checkedState, toggleWatched, WatchBox } from './watch_box';
 
@@ -38,7 +39,7 @@ function Row({ row: { item, level, isOpen } }: { row: TreeRow }) {
     <>
       <span
         class="tree-twisty"
-        style={{ marginLeft: Math.min(level, MAX_INDENT_LEVELS) * INDENT_PX }}
+        style={{ marginLeft: px(Math.min(level, MAX_INDENT_LEVELS) * INDENT_PX) }}
       >
         {isScope(item) ? <Icon name={isOpen ? 'down' : 'right'} /> : <i class={item.kind} />}
       </span>

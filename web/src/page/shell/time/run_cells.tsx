@@ -9,7 +9,7 @@ import { rankHitCounts } from '../../state/watchpoints';
 import { Button } from '../../ui/button';
 import { Select } from '../../ui/select';
 import { plural } from '../../ui/text';
-import { useSize } from '../../ui/use_size';
+import { px, useSize } from '../../ui/use_size';
 import { goToStep } from './stepping';
 
 const DIGIT_PX = 7;
@@ -31,7 +31,7 @@ function Cell({ run, hits, width }: { run: RunInfo; hits: number; width: number 
     <button
       type="button"
       class={`run-cell ${run.non_finite > 0 ? 'tone-fault' : ''}`}
-      style={{ width: width - 2 }}
+      style={{ width: px(width - 2) }}
       title={title}
       aria-label={title}
       aria-current={run.step === step.value ? 'step' : undefined}

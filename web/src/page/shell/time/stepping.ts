@@ -62,35 +62,35 @@ export const TIME_SHORTCUTS: Shortcut[] = [
   {
     key: '[',
     description: 'Previous step',
-    run: () => {
+    run: (): void => {
       goToStep(previousStep.value);
     },
   },
   {
     key: ']',
     description: 'Next step',
-    run: () => {
+    run: (): void => {
       goToStep(nextStep.value);
     },
   },
   {
     key: '{',
     description: 'Previous rank',
-    run: () => {
+    run: (): void => {
       switchRank(-1);
     },
   },
   {
     key: '}',
     description: 'Next rank',
-    run: () => {
+    run: (): void => {
       switchRank(1);
     },
   },
   {
     key: 'h',
     description: 'Continue until a hit',
-    run: () => {
+    run: (): void => {
       attempt(continueRun(-1));
     },
   },
