@@ -79,7 +79,8 @@ class Tensor:
         is_gradient = self.name.startswith("Gradients/")
         if target == "weight":
             is_state = self.name.startswith("moment")
-            return self.kind == "Parameter" and self.name.endswith((".weight", ".bias")) > is_state
+            is_named = re.search(r"[._](weight|bias)$", self.name)
+            return self.kind == "Parameter" and is_named and not is_state
         if target == "activation":
             return self.kind.lower() in ACTIVATIONS and not is_gradient
         return is_gradient if target == "gradient" else True
@@ -163,7 +164,7 @@ def expected_records(dump, watchpoints):
             hit, errors, actual = evaluate(condition, params, tensor, previous)
             if hit or errors:
                 scale = 0 if tensor.errors else float(tensor.figures["abs_mean"])
-                key = f"{number} {step} {rank} {name} {slot}"
+                key = f"{number} {step} {rank} {name.replace('.', '_')} {slot}"
                 records[key] = {"error_code": errors, "actual": actual, "scale": scale}
     return records
 
