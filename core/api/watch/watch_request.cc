@@ -2,13 +2,14 @@
 
 #include "core/api/watch/session_watch.h"
 #include "core/api/watch/watch_json.h"
+#include "core/formats/text_file.h"
 
 namespace dumplens::api {
 namespace {
 
 Result<std::vector<watch::Watchpoint>> ReadWatchFile(const Call& call, const Json* given) {
   std::vector<watch::Watchpoint> watchpoints =
-      DL_TRY(ParseWatchFile(given != nullptr ? *given : Json(AsText(call.bytes_in))));
+      DL_TRY(ParseWatchFile(given != nullptr ? *given : Json(DL_TRY(DecodeText(call.bytes_in)))));
   for (const watch::Watchpoint& watchpoint : watchpoints) {
     DL_TRY(InFile(fmt::format("watchpoint {}", watchpoint.id),
                   CheckWatchedNodes(call.session, watchpoint.nodes)));
