@@ -16,7 +16,8 @@ Status ReadReport(Opening& opening, FileId file) {
       (*source)->ReadBytes(0, std::min<uint64_t>(kHeadBytes, (*source)->size_bytes()));
   if (!head || !StartsLikeReport(AsText(*head))) return NotThisFormat();
 
-  const Sections sections = DL_TRY(ReadSections(AsText(DL_TRY((*source)->ReadAll(2 * kMaxDataBytes)))));
+  const Sections sections =
+      DL_TRY(ReadSections(AsText(DL_TRY((*source)->ReadAll(2 * kMaxDataBytes)))));
   // A trial first, because half a report would give a verdict on half the evidence.
   DumpBuilder trial("", nullptr);
   DL_TRY(Decode(sections, file, trial));

@@ -12,7 +12,8 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Not;
 
-constexpr std::string_view kTinyPage = "<style>p{}</style><script>document.write('<style>')</script>";
+constexpr std::string_view kTinyPage =
+    "<style>p{}</style><script>document.write('<style>')</script>";
 
 // Eight steps of a logarithm, which meets a zero in step 5.
 class ReportTest : public SmallSession {
@@ -77,7 +78,8 @@ TEST_F(ReportTest, GivesTheSameFindingsAndStatistics) {
 }
 
 TEST_F(ReportTest, HoldsValuesOnlyIfAsked) {
-  const std::string plain = Everything(Export()), full = Everything(Export(R"({"tensor_budget_bytes": 9999})"));
+  const std::string plain = Everything(Export()),
+                    full = Everything(Export(R"({"tensor_budget_bytes": 9999})"));
   for (const double value : {1.23456789, 0.987654321}) {
     EXPECT_THAT(full, HasSubstr(BytesOfDouble(value)));
     EXPECT_THAT(plain, Not(HasSubstr(BytesOfDouble(value))));
@@ -95,12 +97,16 @@ TEST_F(ReportTest, ASmallBudgetGoesToTheEvidence) {
 
 TEST_F(ReportTest, APinnedSliceIsThereAndTheRestIsNot) {
   const std::string html = Export(R"({"pins": [{"node": "batch", "step": 2, "slice": "[::2]"}]})");
-  EXPECT_EQ(AskReport(html, "tensor", R"({"node": "batch", "step": 2, "slice": "[0:3:2]"})")["values"], Json({1, 3}));
-  EXPECT_THAT(AskReport(html, "tensor", R"({"node": "batch", "step": 2, "slice": "[1]"})").dump(), HasSubstr("left out"));
+  EXPECT_EQ(
+      AskReport(html, "tensor", R"({"node": "batch", "step": 2, "slice": "[0:3:2]"})")["values"],
+      Json({1, 3}));
+  EXPECT_THAT(AskReport(html, "tensor", R"({"node": "batch", "step": 2, "slice": "[1]"})").dump(),
+              HasSubstr("left out"));
 }
 
 TEST_F(ReportTest, LeavesOutSecretsAlwaysAndSourcesIfAsked) {
-  const std::string all = Everything(Export(R"({"sources": false, "view": "#token=hunter2&step=5"})"));
+  const std::string all =
+      Everything(Export(R"({"sources": false, "view": "#token=hunter2&step=5"})"));
   for (const char* secret : {"private", "train.py", "secret_p", "example.org"}) {
     EXPECT_THAT(all, Not(HasSubstr(secret)));
   }
@@ -121,11 +127,13 @@ TEST_F(ReportTest, PastItsBudgetItKeepsTheStepsAroundTheFindingAndSaysSo) {
 TEST_F(ReportTest, KeepsTheSendersHitsAndCannotCheckANewRange) {
   const auto range = [](int start) {
     return fmt::format(R"({{"watch_nodes": ["batch"], "condition": {{"id": "tensor_range", "params":
-        {{"range_start_inclusive": {}, "range_end_inclusive": 3.5, "range_percentage_gt": 1}}}}}})", start);
+        {{"range_start_inclusive": {}, "range_end_inclusive": 3.5, "range_percentage_gt": 1}}}}}})",
+                       start);
   };
   Ask("watchpoints.add", range(2));
   const std::string html = Export();
-  EXPECT_THAT(AskReport(html, "check")["hits"], testing::AllOf(testing::SizeIs(8), Ask("check")["hits"]));
+  EXPECT_THAT(AskReport(html, "check")["hits"],
+              testing::AllOf(testing::SizeIs(8), Ask("check")["hits"]));
   Json other = AskReport(html, "check", fmt::format(R"({{"watch": {}}})", range(1)));
   EXPECT_THAT(other["hits"], testing::IsEmpty());
   EXPECT_EQ(other["unchecked"][0]["error_code"], 32);
@@ -153,7 +161,8 @@ TEST_F(ReportTest, AFileOfVersion1StillOpens) {
   EXPECT_EQ(AskReport(html, "report.info")["report"]["notes"], "Look at step 5");
   EXPECT_EQ(AskReport(html, "diagnose")["findings"][0]["step"], 5);
   EXPECT_EQ(AskReport(html, "stats", R"({"step": 5, "node": "Log"})")["tensors"][0]["neg_inf"], 1);
-  EXPECT_EQ(AskReport(html, "tensor", R"({"node": "batch", "step": 2, "slice": "[2]"})")["values"], 3);
+  EXPECT_EQ(AskReport(html, "tensor", R"({"node": "batch", "step": 2, "slice": "[2]"})")["values"],
+            3);
 }
 
 }  // namespace

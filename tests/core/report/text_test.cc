@@ -17,12 +17,15 @@ TEST(Sha256, AgreesWithPythonsHashlib) {
   };
   EXPECT_EQ(digest("", 1), "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855");
   EXPECT_EQ(digest("abc", 1), "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
-  EXPECT_EQ(digest("abcdefg", 8), "2c5e9855c334f91fb7e058c692e4f170688bda08446c22709989f01918aed323");
-  EXPECT_EQ(digest("abcdefg", 100), "6baff87c194653e2af9d174314e81abe593e354fbe78e9c8b3c95b92cf2059ff");
+  EXPECT_EQ(digest("abcdefg", 8),
+            "2c5e9855c334f91fb7e058c692e4f170688bda08446c22709989f01918aed323");
+  EXPECT_EQ(digest("abcdefg", 100),
+            "6baff87c194653e2af9d174314e81abe593e354fbe78e9c8b3c95b92cf2059ff");
 }
 
 TEST(Escape, MarkupKeepsCharactersAndReplacesWhatXmlRefuses) {
-  EXPECT_EQ(EscapeMarkup("</script><!-- \"层\" & 'x'"), "&lt;/script&gt;&lt;!-- &quot;层&quot; &amp; &#39;x&#39;");
+  EXPECT_EQ(EscapeMarkup("</script><!-- \"层\" & 'x'"),
+            "&lt;/script&gt;&lt;!-- &quot;层&quot; &amp; &#39;x&#39;");
   EXPECT_EQ(EscapeMarkup("a\x1b-\xff-\xe4\xb8"), "a\uFFFD-\uFFFD-\uFFFD\uFFFD");
 }
 
@@ -34,13 +37,15 @@ TEST(Escape, MarkdownCodeOutnumbersTheBackticksInside) {
 }
 
 TEST(Document, ATableStaysATableInMarkdown) {
-  EXPECT_EQ(ToMarkdown({Table{{{"a", "b"}, {"x|y", "1\n2"}}}}), "| a | b |\n|---|---|\n| x\\|y | 1 2 |\n");
+  EXPECT_EQ(ToMarkdown({Table{{{"a", "b"}, {"x|y", "1\n2"}}}}),
+            "| a | b |\n|---|---|\n| x\\|y | 1 2 |\n");
 }
 
 TEST(Redact, UrlsLoseTheirSecretsAndViewsTheirSources) {
   EXPECT_EQ(api::WithoutUrlSecrets("at https://me:pw@example.org/a.zip?token=1#x and so on?"),
             "at https://example.org/a.zip and so on?");
-  EXPECT_EQ(api::ViewOnly("#dump=https://example.org/a?sig=1&token=2&step=3&node=a/b"), "#step=3&node=a/b");
+  EXPECT_EQ(api::ViewOnly("#dump=https://example.org/a?sig=1&token=2&step=3&node=a/b"),
+            "#step=3&node=a/b");
 }
 
 }  // namespace

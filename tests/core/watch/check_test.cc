@@ -10,7 +10,8 @@ using testing::IsEmpty;
 class CheckTest : public SmallSession {
  protected:
   Json Check(std::string_view condition, std::string_view more = "") {
-    return Ask("check", fmt::format(R"({{"watchpoints": [{{"condition": {}}}] {}}})", condition, more));
+    return Ask("check",
+               fmt::format(R"({{"watchpoints": [{{"condition": {}}}] {}}})", condition, more));
   }
 };
 
@@ -33,7 +34,8 @@ TEST_F(CheckTest, ChangingAThresholdReadsNoTensorAgain) {
   source_->opened = 0;
   EXPECT_THAT(Check(R"({"id": 15, "params": {"max_gt": 2.5}})")["hits"], testing::SizeIs(2));
   EXPECT_THAT(Check(R"({"id": 15, "params": {"max_gt": 3}})")["hits"], testing::SizeIs(1));
-  EXPECT_THAT(Check(R"({"id": "weight_not_changed", "params": {"rtol": 0.6}})")["hits"], testing::SizeIs(1));
+  EXPECT_THAT(Check(R"({"id": "weight_not_changed", "params": {"rtol": 0.6}})")["hits"],
+              testing::SizeIs(1));
   Ask("check");
   EXPECT_EQ(source_->opened, 0);
 }
@@ -55,7 +57,8 @@ TEST_F(CheckTest, StatisticsAloneAnswerWhatTheyRecorded) {
   Summary summary{.count = 4, .min = -1.0, .max = 9.0, .mean = 2};
   builder_.AddTensor({.run = {"Net"}, .name = "Add-op1", .type = "Add"},
                      {.dtype = DType::kF32, .shape = {4}, .summary = summary});
-  EXPECT_THAT(Check(R"({"id": 15, "params": {"max_gt": 5, "abs_mean_gt": 1}})")["hits"], testing::SizeIs(1));
+  EXPECT_THAT(Check(R"({"id": 15, "params": {"max_gt": 5, "abs_mean_gt": 1}})")["hits"],
+              testing::SizeIs(1));
   Json reply = Check(R"({"id": 15, "params": {"max_gt": 50, "abs_mean_gt": 1}})");
   EXPECT_THAT(reply["hits"], IsEmpty());
   EXPECT_EQ(reply["unchecked"][0]["error_code"], 32);
@@ -66,7 +69,9 @@ TEST_F(CheckTest, AnEmptyTensorIsListedOnlyOnRequest) {
   Json reply = Check(R"("tensor_all_zero")");
   EXPECT_THAT(reply["hits"], IsEmpty());
   EXPECT_THAT(reply["unchecked"], IsEmpty());
-  EXPECT_EQ(Check(R"("tensor_all_zero")", R"(, "error_on_no_value": true)")["unchecked"][0]["error_code"], 32);
+  EXPECT_EQ(
+      Check(R"("tensor_all_zero")", R"(, "error_on_no_value": true)")["unchecked"][0]["error_code"],
+      32);
 }
 
 TEST_F(CheckTest, WithoutOverflowRecordsNothingCountsAsChecked) {
@@ -82,7 +87,8 @@ TEST_F(CheckTest, TheRecommendedSetLeavesOutWhatHasNoNodesOrNoDevice) {
   Json reply = Ask("check");
   std::vector<std::string> names;
   for (const Json& watchpoint : reply["watchpoints"]) names.push_back(watchpoint["name"]);
-  EXPECT_THAT(names, ElementsAre("recommend_tensor_overflow_watchpoint", "recommend_tensor_all_zero_watchpoint",
+  EXPECT_THAT(names, ElementsAre("recommend_tensor_overflow_watchpoint",
+                                 "recommend_tensor_all_zero_watchpoint",
                                  "recommend_tanh_activation_range_watchpoint"));
   EXPECT_THAT(Places(reply["hits"]), ElementsAre("0 Default/Tanh-op1"));
 }
@@ -99,8 +105,10 @@ TEST_F(CheckTest, HitsComeByNodeAPageAtATime) {
   EXPECT_THAT(Places(page["nodes"]), ElementsAre("0 Default/Op2-op2", "0 Default/Op3-op3"));
   EXPECT_THAT(page["nodes"][0]["hits"], testing::SizeIs(2));
   EXPECT_EQ(Ask("hits", R"({"watchpoint": 3, "unchecked": true})")["total"], 5);
-  EXPECT_EQ(Ask("hits.counts")["steps"],
-            Json::parse(R"([{"step": 0, "hits": 10, "unchecked": 5}, {"step": 1, "hits": 1, "unchecked": 0}])"));
+  EXPECT_EQ(
+      Ask("hits.counts")["steps"],
+      Json::parse(
+          R"([{"step": 0, "hits": 10, "unchecked": 5}, {"step": 1, "hits": 1, "unchecked": 0}])"));
 }
 
 }  // namespace

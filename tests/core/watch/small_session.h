@@ -38,11 +38,12 @@ class SmallSession : public testing::Test {
            Io io = Io::kOutput) {
     const std::string_view own = name.substr(name.rfind('/') + 1);
     const size_t dash = own.find("-op");
-    builder_.AddTensor({.run = {"Net", rank, 0, step},
-                        .name = name,
-                        .type = dash == std::string_view::npos ? "Parameter" : own.substr(0, dash),
-                        .io = io,
-                        .storage = {source_, kNoFile, static_cast<uint32_t>(source_->vectors.size())}});
+    builder_.AddTensor(
+        {.run = {"Net", rank, 0, step},
+         .name = name,
+         .type = dash == std::string_view::npos ? "Parameter" : own.substr(0, dash),
+         .io = io,
+         .storage = {source_, kNoFile, static_cast<uint32_t>(source_->vectors.size())}});
     source_->vectors.push_back(std::move(values));
   }
 

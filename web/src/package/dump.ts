@@ -77,6 +77,26 @@ export class Dump {
     );
   }
 
+  /** A shareable report, with the file's text as `html`. `against` adds a comparison. */
+  async report({
+    against,
+    signal,
+    onProgress,
+    ...params
+  }: Omit<Options<'report'>, 'against'> & { against?: Dump | Source } = {}): Promise<
+    Result<'report'> & { html: string }
+  > {
+    const page = await (await import('./platform')).loadPage();
+    const { json, bytes } = await this.beside(against, (reference) =>
+      this.engine.callForBytes(
+        'report',
+        { ...params, against: reference === undefined ? undefined : { reference } },
+        { signal, onProgress, bytes: page },
+      ),
+    );
+    return { ...json, html: new TextDecoder().decode(bytes) };
+  }
+
   /** One of MindInsight's routes, as it follows `/v1/mindinsight/debugger/sessions/<id>/`. */
   async request(method: 'GET' | 'POST', route: string, args: object = {}): Promise<RouteReply> {
     const [path = '', query = ''] = route.split(/\?(.*)/s);
