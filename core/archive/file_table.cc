@@ -41,7 +41,8 @@ Result<SourcePtr> FileTable::Open(FileId id) const {
     return SubSource(std::move(bytes), entry.offset, entry.size_bytes);
   }
   if (entry.encoding != FileEntry::Encoding::kGzip) {
-    bytes = DL_TRY(PackedZipBytes(std::move(bytes), entry));
+    const uint64_t offset = DL_TRY(ZipDataOffset(*bytes, entry));
+    bytes = SubSource(std::move(bytes), offset, entry.packed_bytes);
   }
   if (entry.encoding == FileEntry::Encoding::kZipStored) return bytes;
   return InflatedSource(std::move(bytes), id, entry, inflated_);

@@ -271,7 +271,7 @@ std::unique_ptr<MemberLister> SalvageZip(SourcePtr archive) {
   return std::make_unique<ZipSalvageLister>(std::move(archive));
 }
 
-Result<SourcePtr> PackedZipBytes(SourcePtr archive, const FileEntry& member) {
+Result<uint64_t> ZipDataOffset(ByteSource& archive, const FileEntry& member) {
   if (member.encoding == FileEntry::Encoding::kZipRefused) return Fail(ZipRefusal(member));
   const bool sizes_agree = member.encoding == FileEntry::Encoding::kZipStored
                                ? member.size_bytes == member.packed_bytes
@@ -282,12 +282,11 @@ Result<SourcePtr> PackedZipBytes(SourcePtr archive, const FileEntry& member) {
   }
   // The extra fields here differ in length from those in the directory.
   std::array<uint8_t, kLocalBytes> header{};
-  DL_TRY(archive->Read(member.offset, header));
+  DL_TRY(archive.Read(member.offset, header));
   if (Load<uint32_t>(header.data()) != kLocalSignature) {
     return Fail(Code::kDamaged, "its header in the zip is damaged");
   }
-  const uint64_t data = member.offset + kLocalBytes + NameAndExtraBytes(&header[26]);
-  return SubSource(std::move(archive), data, member.packed_bytes);
+  return member.offset + kLocalBytes + NameAndExtraBytes(&header[26]);
 }
 
 Error ZipRefusal(const FileEntry& member) {

@@ -12,8 +12,8 @@ Result<std::unique_ptr<MemberLister>> ListZipDirectory(SourcePtr archive);
 // Lists a zip from the headers before its members, for one whose directory is lost.
 std::unique_ptr<MemberLister> SalvageZip(SourcePtr archive);
 
-// A member's bytes as they lie in the archive. Reads its local header.
-Result<SourcePtr> PackedZipBytes(SourcePtr archive, const FileEntry& member);
+// Where a member's packed bytes start. Reads its local header.
+Result<uint64_t> ZipDataOffset(ByteSource& archive, const FileEntry& member);
 
 // Why a kZipRefused member cannot be read, and what to do about it.
 Error ZipRefusal(const FileEntry& member);

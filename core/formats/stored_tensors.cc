@@ -39,6 +39,39 @@ class JoinedExtents : public ByteSource {
 
 }  // namespace
 
+uint64_t StoredTensor::size_bytes() const {
+  uint64_t bytes = 0;
+  for (const Extent& extent : extents) bytes += extent.length_bytes;
+  return bytes;
+}
+
+void StoredTensor::RequireExactSize() {
+  if (error || layout.dtype == DType::kString) return;
+  const Result<uint64_t> needed = PayloadBytes(layout.shape, layout.dtype);
+  if (!needed) {
+    error = needed.error();
+  } else if (layout.dtype == DType::kUnknown) {
+    error = {Code::kUnsupported, "its type is not supported"};
+  } else if (*needed != size_bytes()) {
+    const bool is_short = size_bytes() < *needed;
+    error = {is_short ? Code::kTruncated : Code::kDamaged,
+             fmt::format("{}: {} of shape {} needs {} bytes, but it has {}",
+                         is_short ? "truncated" : "damaged", Name(layout.dtype),
+                         ToString(layout.shape), *needed, size_bytes())};
+  }
+}
+
+Result<SourcePtr> StoredTensor::OpenIn(SourcePtr file) const {
+  if (error) return Fail(*error);
+  if (extents.size() != 1) return std::make_shared<JoinedExtents>(std::move(file), extents);
+  const auto [offset, length] = extents.front();
+  if (offset > file->size_bytes() || length > file->size_bytes() - offset) {
+    return Fail(Code::kTruncated, "truncated: it has {} bytes, but a tensor needs {} from byte {} on",
+                file->size_bytes(), length, offset);
+  }
+  return SubSource(std::move(file), offset, length);
+}
+
 void StoredTensors::Add(DumpBuilder& builder, TensorEntry entry, FileId file, StoredTensor tensor) {
   entry.storage = {this, file, static_cast<uint32_t>(rows_.size())};
   if (tensor.error || tensor.layout.dtype == DType::kString) {
@@ -54,29 +87,14 @@ void StoredTensors::Add(DumpBuilder& builder, TensorEntry entry, FileId file, St
   rows_.push_back(std::move(tensor));
 }
 
-Result<SourcePtr> StoredTensors::OpenExtents(const Dump& dump, const TensorRecord& tensor) const {
-  const StoredTensor& stored = row(tensor);
-  if (stored.error) return Fail(*stored.error);
-  SourcePtr file = DL_TRY(dump.files()->Open(tensor.storage.file));
-  if (stored.extents.size() != 1) {
-    return std::make_shared<JoinedExtents>(std::move(file), stored.extents);
-  }
-  const auto [offset, length] = stored.extents.front();
-  if (offset > file->size_bytes() || length > file->size_bytes() - offset) {
-    return Fail(Code::kTruncated, "is truncated: it has {} bytes, but {} needs {} from byte {} on",
-                file->size_bytes(), dump.nodes()[tensor.node].name, length, offset);
-  }
-  return SubSource(std::move(file), offset, length);
-}
-
 Result<TensorReader> StoredTensors::Open(const Dump& dump, const TensorRecord& tensor) const {
-  return TensorReader::Make(DL_TRY(OpenExtents(dump, tensor)), row(tensor).layout);
+  const StoredTensor& stored = row(tensor);
+  SourcePtr source = DL_TRY(stored.OpenIn(DL_TRY(dump.files()->Open(tensor.storage.file))));
+  return OpenInHostOrder(std::move(source), stored.layout, stored.device, dump, tensor);
 }
 
 uint64_t StoredTensors::StoredBytes(const Dump& dump, const TensorRecord& tensor) const {
-  uint64_t bytes = 0;
-  for (const StoredTensor::Extent& extent : row(tensor).extents) bytes += extent.length_bytes;
-  return std::min(bytes, (*dump.files())[tensor.storage.file].size_bytes);
+  return std::min(row(tensor).size_bytes(), (*dump.files())[tensor.storage.file].size_bytes);
 }
 
 void StoredTensors::Announce(const Dump& dump, const TensorRecord& tensor) const {

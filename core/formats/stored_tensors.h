@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/formats/format.h"
+#include "core/formats/host_order.h"
 
 namespace dumplens {
 
@@ -15,7 +16,19 @@ struct StoredTensor {
 
   TensorLayout layout;          // Its offset counts from the start of the extents.
   std::vector<Extent> extents;  // Joined in this order.
-  std::optional<Error> error;   // Why it is listed but cannot be read.
+  DeviceForm device;
+  std::optional<Error> error;  // Why it is listed but cannot be read.
+
+  uint64_t size_bytes() const;
+  // Sets `error` unless the extents are just what the type and shape need.
+  void RequireExactSize();
+  // The extents as one source, or `error`.
+  Result<SourcePtr> OpenIn(SourcePtr file) const;
+};
+
+struct NamedTensor {
+  std::string name;
+  StoredTensor tensor;
 };
 
 // The values of tensors whose layouts were learnt on opening. `Storage::detail` is the row.
@@ -28,11 +41,9 @@ class StoredTensors : public ValueSource {
   uint64_t StoredBytes(const Dump& dump, const TensorRecord& tensor) const override;
   void Announce(const Dump& dump, const TensorRecord& tensor) const override;
 
- protected:
-  const StoredTensor& row(const TensorRecord& tensor) const { return rows_[tensor.storage.detail]; }
-  Result<SourcePtr> OpenExtents(const Dump& dump, const TensorRecord& tensor) const;
-
  private:
+  const StoredTensor& row(const TensorRecord& tensor) const { return rows_[tensor.storage.detail]; }
+
   std::vector<StoredTensor> rows_;
 };
 

@@ -101,6 +101,10 @@ std::vector<std::string> SplitCells(std::string_view line, char separator) {
   return cells;
 }
 
+std::string OnlyCell(std::string_view line) {
+  return SplitCells(line.substr(0, line.find_last_not_of(",;\t") + 1), '\n').front();
+}
+
 std::optional<double> ParseDecimal(std::string_view cell) {
   cell = Trim(cell);
   if (cell.starts_with('+')) cell.remove_prefix(1);

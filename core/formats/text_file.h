@@ -29,6 +29,9 @@ char DetectSeparator(std::string_view line);
 // The trimmed cells of one line. A cell may be in double quotes, with "" for a quote in it.
 std::vector<std::string> SplitCells(std::string_view line, char separator);
 
+// The text of a line that is one cell, without the quotes and empty cells of a spreadsheet.
+std::string OnlyCell(std::string_view line);
+
 // A number with a decimal point or a decimal comma, or "nan" or "inf" in any case and spelling.
 std::optional<double> ParseDecimal(std::string_view cell);
 

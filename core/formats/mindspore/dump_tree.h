@@ -25,8 +25,6 @@ class DumpTree {
   // The file's name, or the longer one that a mapping file gives it.
   std::string_view NameOf(FileId file) const;
   void Rename(std::string path, std::string_view original_name);
-  // The names given by Rename, by path.
-  const std::map<std::string, std::string, std::less<>>& long_names() const { return long_names_; }
 
   // Every folder of tensors.
   const std::vector<Place>& places() const { return places_; }

@@ -45,10 +45,10 @@ Status ReadDumpedGraph(Opening& opening, FileId file) {
 Status ReadOtherGraph(Opening& opening, FileId file) {
   const Place* place = opening.State<DumpTree>().PlaceOf(file);
   if (place == nullptr || !opening.State<RanksWithOwnGraphs>().ranks.empty()) return {};
-  const Status status = AddGraphs(opening, file, place->run.rank);
-  if (!status && status.error().code == Code::kNotADump) {
+  Status status = AddGraphs(opening, file, place->run.rank);
+  // Among other files it is passed over; by itself, the user wants to know why.
+  if (!status && status.error().code == Code::kNotADump && opening.files().entries().size() == 1) {
     opening.Refuse(opening.path(file), status.error());
-    return {};
   }
   return status;
 }

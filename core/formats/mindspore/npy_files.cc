@@ -1,6 +1,6 @@
 // One npy file per tensor, as MindSpore has written since 1.3.
 
-#include "core/base/text.h"
+#include "core/formats/host_order.h"
 #include "core/formats/mindspore/dump_tree.h"
 #include "core/formats/mindspore/file_names.h"
 #include "core/formats/tensors/npy.h"
@@ -24,7 +24,7 @@ class NpyFileSource : public ValueSource {
     const Kind& kind = kinds_[tensor.storage.detail];
     SourcePtr source = DL_TRY(dump.files()->Open(tensor.storage.file));
     TensorLayout layout = DL_TRY(ReadNpyHeader(*source, kind.dtype));
-    return TensorReader::Make(std::move(source), std::move(layout));
+    return OpenInHostOrder(std::move(source), std::move(layout), {kind.format}, dump, tensor);
   }
 
  private:

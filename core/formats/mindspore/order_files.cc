@@ -1,7 +1,5 @@
 // The order in which a graph's kernels run, and the steps in which the graph ran.
 
-#include <algorithm>
-
 #include "core/base/text.h"
 #include "core/formats/format_limits.h"
 #include "core/formats/mindspore/dump_tree.h"
@@ -17,11 +15,6 @@ std::optional<uint32_t> GraphOfOrder(std::string_view path) {
 
 std::optional<uint32_t> GraphOfHistory(std::string_view path) {
   return NumberBetween(LastSegment(path), "ms_global_execution_order_graph_", ".csv");
-}
-
-// These files have one column, to which a spreadsheet may have added quotes and empty cells.
-std::string OnlyCell(std::string_view line) {
-  return SplitCells(line.substr(0, line.find_last_not_of(",;\t") + 1), '\n').front();
 }
 
 // The ranks of a job mostly run the same order, and share one copy of it.
@@ -70,9 +63,6 @@ Status ReadHistory(Opening& opening, FileId file) {
   }
   opening.MarkAsDump();
   if (steps.empty()) return {};
-  // The file is appended to, so a job that was restarted lists steps twice.
-  std::sort(steps.begin(), steps.end());
-  steps.erase(std::unique(steps.begin(), steps.end()), steps.end());
   const uint32_t graph_id = GraphOfHistory(opening.path(file)).value_or(0);
   opening.builder().rank(place->run.rank).history[graph_id] = std::move(steps);
   return {};

@@ -55,12 +55,17 @@ TensorEntry LooseNames::EntryOfFile(FileId file) {
   return entry;
 }
 
-TensorEntry LooseNames::EntryOfWeight(FileId file, std::string_view name) {
-  TensorEntry entry = EntryOfFile(file);
-  if (has_several_models_) entry.run.net = WithoutShardNumber(entry.name);
-  entry.name = name;
-  entry.type = "Parameter";
-  return entry;
+void LooseNames::AddWeights(FileId file, std::vector<NamedTensor> weights) {
+  for (NamedTensor& weight : weights) {
+    TensorEntry entry = EntryOfFile(file);
+    if (!weight.name.empty()) {
+      if (has_several_models_) entry.run.net = WithoutShardNumber(entry.name);
+      entry.name = weight.name;
+      entry.type = "Parameter";
+    }
+    if (auto& error = weight.tensor.error) error->message.insert(0, fmt::format("{}: ", entry.name));
+    opening_.Source<StoredTensors>().Add(opening_.builder(), entry, file, std::move(weight.tensor));
+  }
 }
 
 }  // namespace dumplens

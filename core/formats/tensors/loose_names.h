@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "core/formats/format.h"
+#include "core/formats/stored_tensors.h"
 
 namespace dumplens {
 
@@ -17,9 +17,9 @@ class LooseNames {
   // For a tensor that is all of its file.
   TensorEntry EntryOfFile(FileId file);
 
-  // For a weight in a file of many. Where there are several such files, each is a net of its own,
-  // as they hold the same names; the shards of one model count as one file.
-  TensorEntry EntryOfWeight(FileId file, std::string_view name);
+  // Adds the weights of a file that holds many. Where there are several such files, each is a net
+  // of its own, as they hold the same names; the shards of one model count as one file.
+  void AddWeights(FileId file, std::vector<NamedTensor> weights);
 
  private:
   Opening& opening_;

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "core/base/byte_source.h"
+
+namespace dumplens {
+
+// What a pickle describes, as inert data: nothing that it names is imported or called.
+struct PickleValue {
+  enum class Kind : uint8_t {
+    kOther,
+    kInteger,     // Also bools.
+    kText,
+    kSequence,    // A tuple or a list.
+    kDict,        // `items` are keys and values in turn.
+    kGlobal,      // `text` is its name, without the module.
+    kCall,        // `items` are what is called, and the sequence of its arguments.
+    kPersistent,  // `items` is its id.
+  };
+
+  Kind kind = Kind::kOther;
+  int64_t integer = 0;
+  std::string_view text;        // Into the pickle's bytes.
+  std::vector<uint32_t> items;  // Into Pickle::values; they may form cycles.
+};
+
+struct Pickle {
+  std::vector<PickleValue> values;
+  uint32_t root = 0;
+};
+
+// Protocols 2 to 5.
+Result<Pickle> ParsePickle(ByteView bytes);
+
+}  // namespace dumplens
