@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "core/archive/inflater.h"
 #include "core/base/text.h"
 
 namespace dumplens {
@@ -39,7 +40,12 @@ Opening::Opening(std::shared_ptr<const FileTable> files, const std::vector<Warni
 }
 
 Result<Bytes> Opening::ReadAll(FileId file, uint64_t limit_bytes) const {
-  return DL_TRY(files_->Open(file))->ReadAll(limit_bytes);
+  Bytes bytes = DL_TRY(DL_TRY(files_->Open(file))->ReadAll(limit_bytes));
+  // Inflating checks the CRC by itself.
+  if (const FileEntry& entry = (*files_)[file]; entry.encoding == FileEntry::Encoding::kZipStored) {
+    DL_TRY(CompareCrc32(UpdateCrc32(0, bytes), entry.crc32));
+  }
+  return bytes;
 }
 
 void Opening::Refuse(std::string_view path, const Error& error) {

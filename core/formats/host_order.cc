@@ -35,7 +35,8 @@ std::optional<Shape> OutputShapeInGraph(const graph::Graph& graph, graph::NodeId
 
 std::optional<Shape> ShapeInGraph(const DumpNode& node, const TensorRecord& tensor) {
   if (node.graph == nullptr) return std::nullopt;
-  if (tensor.io == Io::kOutput) return OutputShapeInGraph(*node.graph, node.graph_node, tensor.slot);
+  if (tensor.io == Io::kOutput)
+    return OutputShapeInGraph(*node.graph, node.graph_node, tensor.slot);
   const std::span<const graph::Edge> operands = node.graph->Inputs(node.graph_node);
   if (tensor.slot >= operands.size()) return std::nullopt;
   return StaticShapeOf(*node.graph, operands[tensor.slot].node, 0);
@@ -48,8 +49,8 @@ uint64_t GroupsInGraph(const DumpNode& node) {
   for (size_t i = 0; i < nearby.size() && i < 8; ++i) {
     for (const graph::Attribute& attribute : node.graph->Attributes(nearby[i])) {
       const std::vector<double>& numbers = attribute.value.numbers;
-      const bool names_groups =
-          attribute.name == "fracz_group" || attribute.name == "groups" || attribute.name == "group";
+      const bool names_groups = attribute.name == "fracz_group" || attribute.name == "groups" ||
+                                attribute.name == "group";
       if (names_groups && numbers.size() == 1 && numbers[0] >= 1 && numbers[0] < 0x1p32) {
         return static_cast<uint64_t>(numbers[0]);
       }
@@ -144,8 +145,10 @@ Result<TensorReader> OpenInHostOrder(SourcePtr source, TensorLayout layout, cons
     layout.stored_count = mapping->stored_count;
     layout.device_position = std::move(mapping->position);
   } else if (!form.host_shape && ElementCount(layout.shape).value_or(UINT64_MAX) < stored_count) {
-    return Fail(Code::kUnsupported, "holds {} elements in the device format {}, which shape {} does "
-                "not explain", stored_count, form.format, ToString(layout.shape));
+    return Fail(Code::kUnsupported,
+                "holds {} elements in the device format {}, which shape {} does "
+                "not explain",
+                stored_count, form.format, ToString(layout.shape));
   } else {
     layout.note = fmt::format("Shown in the device format {}, with any padding: {}.", form.format,
                               format == DeviceFormat::kOther ? "that format is not converted"

@@ -66,7 +66,8 @@ Result<SourcePtr> StoredTensor::OpenIn(SourcePtr file) const {
   if (extents.size() != 1) return std::make_shared<JoinedExtents>(std::move(file), extents);
   const auto [offset, length] = extents.front();
   if (offset > file->size_bytes() || length > file->size_bytes() - offset) {
-    return Fail(Code::kTruncated, "truncated: it has {} bytes, but a tensor needs {} from byte {} on",
+    return Fail(Code::kTruncated,
+                "truncated: it has {} bytes, but a tensor needs {} from byte {} on",
                 file->size_bytes(), length, offset);
   }
   return SubSource(std::move(file), offset, length);

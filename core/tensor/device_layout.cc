@@ -27,8 +27,8 @@ class ConvolutionLayout {
     const uint64_t c = extents[kAxisC];
     group_rows_ = extents[kAxisN] / groups;
     // FRACTAL_Z packs this many groups along the diagonal of one block.
-    merged_ = std::min(groups, std::lcm(std::lcm(c, c0) / c,
-                                        std::lcm(group_rows_, kFractalRows) / group_rows_));
+    merged_ = std::min(
+        groups, std::lcm(std::lcm(c, c0) / c, std::lcm(group_rows_, kFractalRows) / group_rows_));
     c1_ = BlocksFor(merged_ * c, c0);
     padded_rows_ = kFractalRows * BlocksFor(merged_ * group_rows_, kFractalRows);
   }
@@ -123,7 +123,8 @@ DeviceMapping FractalNzMapping(ShapeView host, uint64_t c0) {
   device.insert(device.end(), {blocks, padded_rows / kFractalRows, kFractalRows, c0});
   return {device, 0, [=](ShapeView index) {
             const uint64_t row = index.size() > 1 ? index[index.size() - 2] : 0;
-            const uint64_t block = Ravel(index.first(batch.size()), batch) * blocks + index.back() / c0;
+            const uint64_t block =
+                Ravel(index.first(batch.size()), batch) * blocks + index.back() / c0;
             return (block * padded_rows + row) * c0 + index.back() % c0;
           }};
 }
@@ -132,14 +133,22 @@ DeviceMapping FractalNzMapping(ShapeView host, uint64_t c0) {
 
 DeviceFormat ParseDeviceFormat(std::string_view name) {
   static constexpr std::array<std::pair<std::string_view, DeviceFormat>, 16> kNames = {{
-      {"DefaultFormat", DeviceFormat::kHost},     {"NCHW", DeviceFormat::kHost},
-      {"ND", DeviceFormat::kHost},                {"NCDHW", DeviceFormat::kHost},
-      {"NHWC", DeviceFormat::kNhwc},              {"HWCN", DeviceFormat::kHwcn},
-      {"NC1HWC0", DeviceFormat::kNc1hwc0},        {"NC1HWC0_C04", DeviceFormat::kNc1hwc0C04},
-      {"FRACTAL_Z", DeviceFormat::kFractalZ},     {"FracZ", DeviceFormat::kFractalZ},
-      {"FRACTAL_NZ", DeviceFormat::kFractalNz},   {"C1HWNCoC0", DeviceFormat::kC1hwncoc0},
-      {"NDC1HWC0", DeviceFormat::kNdc1hwc0},      {"FRACTAL_Z_3D", DeviceFormat::kFractalZ3d},
-      {"Default", DeviceFormat::kHost},           {"", DeviceFormat::kHost},
+      {"DefaultFormat", DeviceFormat::kHost},
+      {"NCHW", DeviceFormat::kHost},
+      {"ND", DeviceFormat::kHost},
+      {"NCDHW", DeviceFormat::kHost},
+      {"NHWC", DeviceFormat::kNhwc},
+      {"HWCN", DeviceFormat::kHwcn},
+      {"NC1HWC0", DeviceFormat::kNc1hwc0},
+      {"NC1HWC0_C04", DeviceFormat::kNc1hwc0C04},
+      {"FRACTAL_Z", DeviceFormat::kFractalZ},
+      {"FracZ", DeviceFormat::kFractalZ},
+      {"FRACTAL_NZ", DeviceFormat::kFractalNz},
+      {"C1HWNCoC0", DeviceFormat::kC1hwncoc0},
+      {"NDC1HWC0", DeviceFormat::kNdc1hwc0},
+      {"FRACTAL_Z_3D", DeviceFormat::kFractalZ3d},
+      {"Default", DeviceFormat::kHost},
+      {"", DeviceFormat::kHost},
   }};
   for (const auto& [known, format] : kNames) {
     if (EqualsIgnoringCase(name, known)) return format;

@@ -31,7 +31,7 @@ uint64_t UsualBlockLength(DeviceFormat format, DType dtype);
 // Where a device format puts the elements of one host shape.
 struct DeviceMapping {
   Shape device_shape;
-  uint64_t stored_count = 0;                           // Padding included.
+  uint64_t stored_count = 0;                          // Padding included.
   std::function<uint64_t(ShapeView index)> position;  // For TensorLayout::device_position.
 };
 

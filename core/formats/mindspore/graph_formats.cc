@@ -35,6 +35,9 @@ bool IsDumpedGraph(std::string_view path) {
 Status ReadDumpedGraph(Opening& opening, FileId file) {
   const Place* place = opening.State<DumpTree>().PlaceOf(file);
   if (place == nullptr) return {};
+  if (opening.files()[file].encoding == FileEntry::Encoding::kZipStored) {
+    DL_TRY(opening.files().Verify(file, opening.work()));
+  }
   Status status = AddGraphs(opening, file, place->run.rank);
   if (status) opening.State<RanksWithOwnGraphs>().ranks.insert(place->run.rank);
   // In this place nothing but a graph is expected.

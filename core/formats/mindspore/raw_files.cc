@@ -22,19 +22,35 @@ DType RawDType(uint64_t number) {
   using T = DType;
   // 14 to 26 are dual, complex and quantised types, and handles.
   constexpr std::array kTypes = {
-      T::kUnknown, T::kF32,     T::kF16,     T::kI8,      T::kU8,      T::kI16,     T::kU16,
-      T::kI32,     T::kI64,     T::kU32,     T::kU64,     T::kBool,    T::kF64,     T::kString,
-      T::kUnknown, T::kUnknown, T::kC64,     T::kC128,    T::kI8,      T::kI16,     T::kI32,
-      T::kU8,      T::kU16,     T::kUnknown, T::kString,  T::kUnknown, T::kUnknown, T::kBF16};
+      T::kUnknown, T::kF32,     T::kF16,     T::kI8,     T::kU8,      T::kI16,     T::kU16,
+      T::kI32,     T::kI64,     T::kU32,     T::kU64,    T::kBool,    T::kF64,     T::kString,
+      T::kUnknown, T::kUnknown, T::kC64,     T::kC128,   T::kI8,      T::kI16,     T::kI32,
+      T::kU8,      T::kU16,     T::kUnknown, T::kString, T::kUnknown, T::kUnknown, T::kBF16};
   return number < kTypes.size() ? kTypes[static_cast<size_t>(number)] : T::kUnknown;
 }
 
 std::string_view RawFormatName(uint64_t number) {
   static constexpr std::array<std::pair<uint64_t, std::string_view>, 21> kNames = {{
-      {0, "NCHW"}, {1, "NHWC"}, {2, "ND"}, {3, "NC1HWC0"}, {4, "FRACTAL_Z"}, {12, "NC1HWC0_C04"},
-      {13, "FRACTAL_Z_C04"}, {14, "CHWN"}, {16, "HWCN"}, {17, "NC1KHKWHWC0"}, {25, "C1HWNCoC0"},
-      {27, "NDHWC"}, {28, "FRACTAL_ZZ"}, {29, "FRACTAL_NZ"}, {30, "NCDHW"}, {31, "DHWCN"},
-      {32, "NDC1HWC0"}, {33, "FRACTAL_Z_3D"}, {36, "DHWNC"}, {38, "FRACTAL_ZN_LSTM"},
+      {0, "NCHW"},
+      {1, "NHWC"},
+      {2, "ND"},
+      {3, "NC1HWC0"},
+      {4, "FRACTAL_Z"},
+      {12, "NC1HWC0_C04"},
+      {13, "FRACTAL_Z_C04"},
+      {14, "CHWN"},
+      {16, "HWCN"},
+      {17, "NC1KHKWHWC0"},
+      {25, "C1HWNCoC0"},
+      {27, "NDHWC"},
+      {28, "FRACTAL_ZZ"},
+      {29, "FRACTAL_NZ"},
+      {30, "NCDHW"},
+      {31, "DHWCN"},
+      {32, "NDC1HWC0"},
+      {33, "FRACTAL_Z_3D"},
+      {36, "DHWNC"},
+      {38, "FRACTAL_ZN_LSTM"},
       {39, "FRACTAL_Z_G"},
   }};
   for (const auto& [known, name] : kNames) {

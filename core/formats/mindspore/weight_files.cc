@@ -131,7 +131,8 @@ bool IsMindIr(std::string_view path) { return HasExtension(path, ".mindir"); }
 
 const Format kCheckpoint("mindspore checkpoint", Format::Phase::kLoose, IsCheckpoint,
                          ReadCheckpoint, 0);
-const Format kMindIrWeights("mindir weights", Format::Phase::kLoose, IsMindIr, ReadMindIrWeights, 0);
+const Format kMindIrWeights("mindir weights", Format::Phase::kLoose, IsMindIr, ReadMindIrWeights,
+                            0);
 
 }  // namespace
 }  // namespace dumplens::mindspore

@@ -45,7 +45,8 @@ std::string ScopeOf(std::string_view call, const JsonByCall& parents) {
   std::string_view outer_path;
   for (auto module = modules.rbegin(); module != modules.rend(); ++module) {
     const std::string_view path = module->substr(0, module->rfind('.') + 1);
-    std::string_view attribute = path.starts_with(outer_path) ? path.substr(outer_path.size()) : path;
+    std::string_view attribute =
+        path.starts_with(outer_path) ? path.substr(outer_path.size()) : path;
     if (attribute.ends_with('.')) attribute.remove_suffix(1);
     scope += fmt::format("{}{}{}/", attribute, attribute.empty() ? "" : "-",
                          module->substr(path.size()));
@@ -60,7 +61,8 @@ graph::StackFrame ParseFrame(std::string_view text) {
   constexpr std::string_view kFile = "File ", kLine = ", line ";
   text = text.substr(0, kMaxNameBytes);
   const size_t marker = text.find(kLine);
-  if (!text.starts_with(kFile) || marker == std::string_view::npos) return {"", 0, std::string(text)};
+  if (!text.starts_with(kFile) || marker == std::string_view::npos)
+    return {"", 0, std::string(text)};
   const std::string_view rest = text.substr(marker + kLine.size());
   const size_t source = rest.find('\n');
   return {std::string(text.substr(kFile.size(), marker - kFile.size())),

@@ -6,7 +6,8 @@
 namespace dumplens::msprobe {
 namespace {
 
-void CollectTensors(const JsonValue& json, Io io, uint32_t& slot, std::vector<CallTensor>& tensors) {
+void CollectTensors(const JsonValue& json, Io io, uint32_t& slot,
+                    std::vector<CallTensor>& tensors) {
   if (json["dtype"].is_string() && json["shape"].is_array()) {
     tensors.push_back({io, slot++, &json});
     return;
@@ -55,7 +56,8 @@ TensorFacts RecordedFacts(const JsonValue& tensor) {
   facts.dtype = ParseDType(tensor["dtype"].text).value_or(DType::kUnknown);
   const std::optional<Shape> shape = tensor["shape"].AsUnsignedList();
   const Result<uint64_t> count =
-      shape ? ElementCount(*shape) : Fail(Code::kDamaged, "a tensor's shape is not a list of sizes");
+      shape ? ElementCount(*shape)
+            : Fail(Code::kDamaged, "a tensor's shape is not a list of sizes");
   if (!count) {
     facts.error = count.error();
     return facts;

@@ -67,10 +67,13 @@ class Folders {
         run.rank = process_ranks_.emplace(*process, process_ranks_.size()).first->second;
       }
     }
-    const std::string_view owner = owners_.emplace(std::pair(run.rank, run.step), folder).first->second;
+    const std::string_view owner =
+        owners_.emplace(std::pair(run.rank, run.step), folder).first->second;
     if (owner == folder) return run;
-    WarnOnce(folder, fmt::format("was left out: it is another dump of the same step and rank as {}. "
-                                 "Open it by itself, or compare the two", owner));
+    WarnOnce(folder,
+             fmt::format("was left out: it is another dump of the same step and rank as {}. "
+                         "Open it by itself, or compare the two",
+                         owner));
     return std::nullopt;
   }
 
@@ -175,7 +178,8 @@ Status ReadCallsFile(Opening& opening, FileId file) {
   if (file != opening.candidates().back()) return status;
   for (const auto& [rank, calls] : opening.State<Folders>().graphs) {
     graph::GraphPtr graph = DL_TRY(calls.Build());
-    if (graph->operator_count() > 0) opening.builder().rank(rank).graphs.push_back(std::move(graph));
+    if (graph->operator_count() > 0)
+      opening.builder().rank(rank).graphs.push_back(std::move(graph));
   }
   return status;
 }

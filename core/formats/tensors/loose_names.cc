@@ -63,7 +63,8 @@ void LooseNames::AddWeights(FileId file, std::vector<NamedTensor> weights) {
       entry.name = weight.name;
       entry.type = "Parameter";
     }
-    if (auto& error = weight.tensor.error) error->message.insert(0, fmt::format("{}: ", entry.name));
+    if (auto& error = weight.tensor.error)
+      error->message.insert(0, fmt::format("{}: ", entry.name));
     opening_.Source<StoredTensors>().Add(opening_.builder(), entry, file, std::move(weight.tensor));
   }
 }

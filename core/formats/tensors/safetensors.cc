@@ -15,12 +15,25 @@ constexpr uint64_t kMaxSafetensorsHeaderBytes = 100'000'000;  // The format's ow
 
 DType SafetensorsDType(std::string_view name) {
   static constexpr std::array<std::pair<std::string_view, DType>, 19> kNames = {{
-      {"BOOL", DType::kBool}, {"U8", DType::kU8}, {"I8", DType::kI8}, {"U16", DType::kU16},
-      {"I16", DType::kI16}, {"U32", DType::kU32}, {"I32", DType::kI32}, {"U64", DType::kU64},
-      {"I64", DType::kI64}, {"F16", DType::kF16}, {"BF16", DType::kBF16}, {"F32", DType::kF32},
-      {"F64", DType::kF64}, {"C64", DType::kC64}, {"F8_E4M3", DType::kF8E4M3},
-      {"F8_E5M2", DType::kF8E5M2}, {"F8_E4M3FNUZ", DType::kF8E4M3Fnuz},
-      {"F8_E5M2FNUZ", DType::kF8E5M2Fnuz}, {"F8_E8M0", DType::kF8E8M0},
+      {"BOOL", DType::kBool},
+      {"U8", DType::kU8},
+      {"I8", DType::kI8},
+      {"U16", DType::kU16},
+      {"I16", DType::kI16},
+      {"U32", DType::kU32},
+      {"I32", DType::kI32},
+      {"U64", DType::kU64},
+      {"I64", DType::kI64},
+      {"F16", DType::kF16},
+      {"BF16", DType::kBF16},
+      {"F32", DType::kF32},
+      {"F64", DType::kF64},
+      {"C64", DType::kC64},
+      {"F8_E4M3", DType::kF8E4M3},
+      {"F8_E5M2", DType::kF8E5M2},
+      {"F8_E4M3FNUZ", DType::kF8E4M3Fnuz},
+      {"F8_E5M2FNUZ", DType::kF8E5M2Fnuz},
+      {"F8_E8M0", DType::kF8E8M0},
   }};
   for (const auto& [known, dtype] : kNames) {
     if (known == name) return dtype;
@@ -55,7 +68,8 @@ Status ReadSafetensors(Opening& opening, FileId file) {
     return Fail(Code::kTooLarge, "its safetensors header claims {}; the limit is 100 MB",
                 ByteCount(length));
   }
-  const JsonValue table = DL_TRY(ParseJsonDocument(DL_TRY(source->ReadBytes(kLengthBytes, length))));
+  const JsonValue table =
+      DL_TRY(ParseJsonDocument(DL_TRY(source->ReadBytes(kLengthBytes, length))));
   if (!table.is_object()) return Fail(Code::kDamaged, "its header is not a table of tensors");
 
   std::vector<NamedTensor> weights;

@@ -8,14 +8,49 @@ namespace {
 constexpr size_t kMaxPickleSteps = 4'000'000;
 
 enum class Opcode : uint8_t {
-  kMark = '(', kEmptyTuple = ')', kStop = '.', kShortBytes = 'C', kBytes = 'B', kFloat = 'G',
-  kInt32 = 'J', kUint8 = 'K', kUint16 = 'M', kNone = 'N', kPersistentId = 'Q', kReduce = 'R',
-  kString = 'T', kShortString = 'U', kUnicode = 'X', kEmptyList = ']', kAppend = 'a', kBuild = 'b',
-  kGlobal = 'c', kAppends = 'e', kGet = 'h', kLongGet = 'j', kPut = 'q', kLongPut = 'r',
-  kSetItem = 's', kTuple = 't', kSetItems = 'u', kEmptyDict = '}', kProtocol = 0x80,
-  kNewObject = 0x81, kTuple1 = 0x85, kTuple2 = 0x86, kTuple3 = 0x87, kTrue = 0x88, kFalse = 0x89,
-  kLong = 0x8A, kShortUnicode = 0x8C, kEmptySet = 0x8F, kAddItems = 0x90, kFrozenSet = 0x91,
-  kStackGlobal = 0x93, kMemoize = 0x94, kFrame = 0x95,
+  kMark = '(',
+  kEmptyTuple = ')',
+  kStop = '.',
+  kShortBytes = 'C',
+  kBytes = 'B',
+  kFloat = 'G',
+  kInt32 = 'J',
+  kUint8 = 'K',
+  kUint16 = 'M',
+  kNone = 'N',
+  kPersistentId = 'Q',
+  kReduce = 'R',
+  kString = 'T',
+  kShortString = 'U',
+  kUnicode = 'X',
+  kEmptyList = ']',
+  kAppend = 'a',
+  kBuild = 'b',
+  kGlobal = 'c',
+  kAppends = 'e',
+  kGet = 'h',
+  kLongGet = 'j',
+  kPut = 'q',
+  kLongPut = 'r',
+  kSetItem = 's',
+  kTuple = 't',
+  kSetItems = 'u',
+  kEmptyDict = '}',
+  kProtocol = 0x80,
+  kNewObject = 0x81,
+  kTuple1 = 0x85,
+  kTuple2 = 0x86,
+  kTuple3 = 0x87,
+  kTrue = 0x88,
+  kFalse = 0x89,
+  kLong = 0x8A,
+  kShortUnicode = 0x8C,
+  kEmptySet = 0x8F,
+  kAddItems = 0x90,
+  kFrozenSet = 0x91,
+  kStackGlobal = 0x93,
+  kMemoize = 0x94,
+  kFrame = 0x95,
 };
 
 class PickleMachine {
@@ -26,9 +61,9 @@ class PickleMachine {
     for (size_t steps = 0; steps < kMaxPickleSteps; ++steps) {
       const auto opcode = static_cast<Opcode>(DL_TRY(TakeNumber(1)));
       if (opcode == Opcode::kStop) {
- const uint32_t root = DL_TRY(Top());
- return Pickle{std::move(values_), root};
-}
+        const uint32_t root = DL_TRY(Top());
+        return Pickle{std::move(values_), root};
+      }
       DL_TRY(Step(opcode));
     }
     return Fail(Code::kTooLarge, "its pickle has more than {} steps, which is the limit",
@@ -40,44 +75,86 @@ class PickleMachine {
 
   Status Step(Opcode opcode) {
     switch (opcode) {
-      case Opcode::kProtocol: return Take(1).map([](ByteView /*version*/) {});
-      case Opcode::kFrame: return Take(8).map([](ByteView /*length*/) {});
-      case Opcode::kMark: marks_.push_back(stack_.size()); return {};
-      case Opcode::kNone: return Push({});
-      case Opcode::kFloat: DL_TRY(Take(8)); return Push({});
-      case Opcode::kTrue: return Push({Kind::kInteger, 1});
-      case Opcode::kFalse: return Push({Kind::kInteger, 0});
-      case Opcode::kUint8: return Push({Kind::kInteger, DL_TRY(TakeNumber(1))});
-      case Opcode::kUint16: return Push({Kind::kInteger, DL_TRY(TakeNumber(2))});
-      case Opcode::kInt32: return PushSigned(4);
-      case Opcode::kLong: return PushSigned(DL_TRY(TakeNumber(1)));
-      case Opcode::kShortBytes: case Opcode::kShortString: case Opcode::kShortUnicode:
+      case Opcode::kProtocol:
+        return Take(1).map([](ByteView /*version*/) {});
+      case Opcode::kFrame:
+        return Take(8).map([](ByteView /*length*/) {});
+      case Opcode::kMark:
+        marks_.push_back(stack_.size());
+        return {};
+      case Opcode::kNone:
+        return Push({});
+      case Opcode::kFloat:
+        DL_TRY(Take(8));
+        return Push({});
+      case Opcode::kTrue:
+        return Push({Kind::kInteger, 1});
+      case Opcode::kFalse:
+        return Push({Kind::kInteger, 0});
+      case Opcode::kUint8:
+        return Push({Kind::kInteger, DL_TRY(TakeNumber(1))});
+      case Opcode::kUint16:
+        return Push({Kind::kInteger, DL_TRY(TakeNumber(2))});
+      case Opcode::kInt32:
+        return PushSigned(4);
+      case Opcode::kLong:
+        return PushSigned(DL_TRY(TakeNumber(1)));
+      case Opcode::kShortBytes:
+      case Opcode::kShortString:
+      case Opcode::kShortUnicode:
         return PushText(1);
-      case Opcode::kBytes: case Opcode::kString: case Opcode::kUnicode: return PushText(4);
-      case Opcode::kEmptyTuple: case Opcode::kEmptyList: case Opcode::kEmptySet:
+      case Opcode::kBytes:
+      case Opcode::kString:
+      case Opcode::kUnicode:
+        return PushText(4);
+      case Opcode::kEmptyTuple:
+      case Opcode::kEmptyList:
+      case Opcode::kEmptySet:
         return Push({Kind::kSequence});
-      case Opcode::kEmptyDict: return Push({Kind::kDict});
-      case Opcode::kTuple1: return Gather(Kind::kSequence, 1);
-      case Opcode::kTuple2: return Gather(Kind::kSequence, 2);
-      case Opcode::kTuple3: return Gather(Kind::kSequence, 3);
-      case Opcode::kTuple: case Opcode::kFrozenSet:
+      case Opcode::kEmptyDict:
+        return Push({Kind::kDict});
+      case Opcode::kTuple1:
+        return Gather(Kind::kSequence, 1);
+      case Opcode::kTuple2:
+        return Gather(Kind::kSequence, 2);
+      case Opcode::kTuple3:
+        return Gather(Kind::kSequence, 3);
+      case Opcode::kTuple:
+      case Opcode::kFrozenSet:
         return Gather(Kind::kSequence, DL_TRY(CountSinceMark()));
-      case Opcode::kAppend: return Extend(1);
-      case Opcode::kSetItem: return Extend(2);
-      case Opcode::kAppends: case Opcode::kSetItems: case Opcode::kAddItems:
+      case Opcode::kAppend:
+        return Extend(1);
+      case Opcode::kSetItem:
+        return Extend(2);
+      case Opcode::kAppends:
+      case Opcode::kSetItems:
+      case Opcode::kAddItems:
         return Extend(DL_TRY(CountSinceMark()));
-      case Opcode::kGlobal: DL_TRY(TakeLine()); return Push({Kind::kGlobal, 0, DL_TRY(TakeLine())});
-      case Opcode::kStackGlobal: return Push({Kind::kGlobal, 0, values_[DL_TRY(Pop(2))[1]].text});
-      case Opcode::kReduce: case Opcode::kNewObject: return PushCall();
-      case Opcode::kPersistentId: return Gather(Kind::kPersistent, 1);
-      case Opcode::kBuild: return Pop(1).map([](const auto& /*state*/) {});
-      case Opcode::kPut: return Remember(DL_TRY(TakeNumber(1)));
-      case Opcode::kLongPut: return Remember(DL_TRY(TakeNumber(4)));
-      case Opcode::kMemoize: return Remember(static_cast<uint32_t>(memo_.size()));
-      case Opcode::kGet: return Recall(DL_TRY(TakeNumber(1)));
-      case Opcode::kLongGet: return Recall(DL_TRY(TakeNumber(4)));
+      case Opcode::kGlobal:
+        DL_TRY(TakeLine());
+        return Push({Kind::kGlobal, 0, DL_TRY(TakeLine())});
+      case Opcode::kStackGlobal:
+        return Push({Kind::kGlobal, 0, values_[DL_TRY(Pop(2))[1]].text});
+      case Opcode::kReduce:
+      case Opcode::kNewObject:
+        return PushCall();
+      case Opcode::kPersistentId:
+        return Gather(Kind::kPersistent, 1);
+      case Opcode::kBuild:
+        return Pop(1).map([](const auto& /*state*/) {});
+      case Opcode::kPut:
+        return Remember(DL_TRY(TakeNumber(1)));
+      case Opcode::kLongPut:
+        return Remember(DL_TRY(TakeNumber(4)));
+      case Opcode::kMemoize:
+        return Remember(static_cast<uint32_t>(memo_.size()));
+      case Opcode::kGet:
+        return Recall(DL_TRY(TakeNumber(1)));
+      case Opcode::kLongGet:
+        return Recall(DL_TRY(TakeNumber(4)));
       default:
-        return Fail(Code::kUnsupported, "its pickle uses the opcode 0x{:02X}, which is not supported",
+        return Fail(Code::kUnsupported,
+                    "its pickle uses the opcode 0x{:02X}, which is not supported",
                     static_cast<unsigned>(opcode));
     }
   }

@@ -11,7 +11,7 @@ namespace dumplens {
 struct PickleValue {
   enum class Kind : uint8_t {
     kOther,
-    kInteger,     // Also bools.
+    kInteger,  // Also bools.
     kText,
     kSequence,    // A tuple or a list.
     kDict,        // `items` are keys and values in turn.

@@ -54,11 +54,12 @@ class TorchRecords {
 // "FloatStorage", or for newer types the name of the dtype itself.
 DType TorchDType(std::string_view name) {
   static const std::map<std::string_view, DType> kStorages = {
-      {"FloatStorage", DType::kF32}, {"DoubleStorage", DType::kF64}, {"HalfStorage", DType::kF16},
-      {"BFloat16Storage", DType::kBF16}, {"LongStorage", DType::kI64}, {"IntStorage", DType::kI32},
-      {"ShortStorage", DType::kI16}, {"CharStorage", DType::kI8}, {"ByteStorage", DType::kU8},
-      {"BoolStorage", DType::kBool}, {"ComplexFloatStorage", DType::kC64},
-      {"ComplexDoubleStorage", DType::kC128}};
+      {"FloatStorage", DType::kF32},        {"DoubleStorage", DType::kF64},
+      {"HalfStorage", DType::kF16},         {"BFloat16Storage", DType::kBF16},
+      {"LongStorage", DType::kI64},         {"IntStorage", DType::kI32},
+      {"ShortStorage", DType::kI16},        {"CharStorage", DType::kI8},
+      {"ByteStorage", DType::kU8},          {"BoolStorage", DType::kBool},
+      {"ComplexFloatStorage", DType::kC64}, {"ComplexDoubleStorage", DType::kC128}};
   const auto found = kStorages.find(name);
   return found != kStorages.end() ? found->second : ParseDType(name).value_or(DType::kUnknown);
 }
@@ -73,12 +74,14 @@ class TorchTensorFinder {
     if (depth > kMaxJsonDepth || name.size() > kMaxNameBytes || found.size() > kMaxTensors) {
       return Fail(Code::kTooLarge, "its pickle is past the limit on nesting, names or tensors");
     }
-    if (value.kind == Kind::kCall) return VisitCall(Item(value, 0).text, Item(value, 1), name, depth);
+    if (value.kind == Kind::kCall)
+      return VisitCall(Item(value, 0).text, Item(value, 1), name, depth);
     const bool is_dict = value.kind == Kind::kDict;
     if ((!is_dict && value.kind != Kind::kSequence) || seen_[id]) return {};
     seen_[id] = true;
     for (size_t i = is_dict ? 1 : 0; i < value.items.size(); i += is_dict ? 2 : 1) {
-      std::string key = std::to_string(is_dict ? Item(value, i - 1).integer : static_cast<int64_t>(i));
+      std::string key =
+          std::to_string(is_dict ? Item(value, i - 1).integer : static_cast<int64_t>(i));
       if (is_dict && Item(value, i - 1).kind == Kind::kText) key = Item(value, i - 1).text;
       DL_TRY(Visit(value.items[i], name.empty() ? key : name + "." + key, depth + 1));
     }
@@ -165,7 +168,8 @@ class TorchTensorFinder {
 };
 
 Result<std::string> StartOf(ByteSource& source) {
-  return std::string(AsText(DL_TRY(source.ReadBytes(0, std::min<uint64_t>(source.size_bytes(), 4)))));
+  return std::string(
+      AsText(DL_TRY(source.ReadBytes(0, std::min<uint64_t>(source.size_bytes(), 4)))));
 }
 
 Status ReadLooseTorchFile(Opening& opening, FileId file) {
@@ -203,7 +207,8 @@ Result<std::vector<NamedTensor>> ReadTorchFile(const SourcePtr& source) {
   TorchTensorFinder finder(pickle, records, big_endian);
   DL_TRY(finder.Visit(pickle.root, "", 0));
   if (finder.found.empty()) {
-    return Fail(Code::kUnsupported, "holds no tensor or state dict, and Python objects are not loaded");
+    return Fail(Code::kUnsupported,
+                "holds no tensor or state dict, and Python objects are not loaded");
   }
   return std::move(finder.found);
 }
