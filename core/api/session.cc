@@ -1,37 +1,24 @@
 #include "core/api/session.h"
 
-#include "core/formats/open_dump.h"
+#include "core/index/indexed_dump.h"
+#include "core/index/keyed_facts.h"
 
 namespace dumplens::api {
-namespace {
-
-struct Listing {
-  std::shared_ptr<const FileTable> table;
-  std::vector<Warning> warnings;
-};
-
-Result<std::unique_ptr<Dump>> ReadDump(const std::shared_ptr<const HostFiles>& files, Work& work) {
-  const std::string key = fmt::format("listing {}", static_cast<const void*>(files.get()));
-  Listing& listing = work.Keep(key, [] { return Listing(); });
-  if (!listing.table) {
-    listing.warnings = files->warnings();
-    listing.table = DL_TRY(FileTable::Build(files, work, listing.warnings));
-  }
-  Result<std::unique_ptr<Dump>> dump = OpenDump(listing.table, listing.warnings, work);
-  work.Forget(key);
-  return dump;
-}
-
-}  // namespace
 
 Status Session::EnsureOpen(Work& work) {
   if (dump_) return {};
   if (!files_) return Fail(Code::kWrongState, "no job has connected yet");
-  dump_ = DL_TRY(ReadDump(files_, work));
+  index::IndexedDump opened = DL_TRY(index::OpenWithIndex(files_, work));
+  dump_ = std::move(opened.dump);
+  index_warnings_ = std::move(opened.warnings);
   return {};
 }
 
-std::vector<Warning> Session::Warnings() const { return dump_->Warnings(); }
+std::vector<Warning> Session::Warnings() const {
+  std::vector<Warning> warnings = dump_->Warnings();
+  warnings.insert(warnings.begin(), index_warnings_.begin(), index_warnings_.end());
+  return warnings;
+}
 
 void Session::SetDump(std::unique_ptr<Dump> dump) {
   derived_.clear();
@@ -40,7 +27,12 @@ void Session::SetDump(std::unique_ptr<Dump> dump) {
 }
 
 Status Session::Reopen(std::shared_ptr<const HostFiles> files, Work& work) {
-  SetDump(DL_TRY(ReadDump(files, work)));
+  if (dump_) {
+    index::IndexedDump opened = DL_TRY(index::OpenWithIndex(files, work));
+    DL_TRY(index::FactsRestorer(*opened.dump).Restore(index::SaveFacts(*dump_)));
+    SetDump(std::move(opened.dump));
+    index_warnings_ = std::move(opened.warnings);
+  }
   files_ = std::move(files);
   return {};
 }

@@ -4,6 +4,7 @@ import path from 'node:path';
 import type { Warning } from '../api/methods';
 import { DumplensError } from './engine';
 import { byPath, type HostFile, type HostFiles } from './host_files';
+import { INDEX_FOLDER } from './remote_index';
 
 const MOST_OPEN_FILES = 16;
 /** Headers and small tensors come from one read of this size. */
@@ -25,6 +26,10 @@ function baseOf(chosen: string): string {
   return path.dirname(chosen);
 }
 
+function liesIn(folder: string, file: string): boolean {
+  return (fs.realpathSync.native(file) + path.sep).startsWith(folder + path.sep);
+}
+
 /** A folder or a file in Node, read with blocking calls straight into the core's memory. */
 export class DiskFiles implements HostFiles {
   readonly name: string;
@@ -36,7 +41,8 @@ export class DiskFiles implements HostFiles {
   private readonly descriptors = new Map<number, number>();
   private readonly window = { index: -1, offset: 0, end: 0, bytes: new Uint8Array(WINDOW_BYTES) };
 
-  constructor(choice: string) {
+  /** `staysInside` leaves out, with a warning, what links lead to outside the chosen folder. */
+  constructor(choice: string, { staysInside = false } = {}) {
     let chosen: string;
     try {
       chosen = fs.realpathSync(choice);
@@ -45,7 +51,11 @@ export class DiskFiles implements HostFiles {
     }
     this.name = path.basename(chosen);
     this.base = baseOf(chosen);
-    this.walk(path.relative(this.base, chosen).replaceAll(path.sep, '/'));
+    const top = path.relative(this.base, chosen).replaceAll(path.sep, '/');
+    this.walk(top, staysInside ? chosen : null);
+    const indexBeside = `${chosen}.${INDEX_FOLDER}`;
+    if (fs.existsSync(indexBeside))
+      this.walk(`${top}.${INDEX_FOLDER}`, staysInside ? indexBeside : null);
     this.list.sort(byPath);
   }
 
@@ -78,13 +88,15 @@ export class DiskFiles implements HostFiles {
     this.descriptors.clear();
   }
 
-  private walk(top: string): void {
+  private walk(top: string, fence: string | null): void {
     const seenFolders = new Set<string>();
     const pending = [top];
     for (let next = pending.pop(); next !== undefined; next = pending.pop()) {
       try {
         const status = fs.statSync(`${this.base}/${next}`);
-        if (status.isFile()) {
+        if (fence !== null && !liesIn(fence, `${this.base}/${next}`)) {
+          this.warnings.push({ path: next, message: 'this link leads out of the dump' });
+        } else if (status.isFile()) {
           this.list.push({ path: next, size: status.size, modified: Math.floor(status.mtimeMs) });
         } else if (status.isDirectory()) {
           // Links may lead in a circle.

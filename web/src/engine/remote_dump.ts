@@ -1,9 +1,11 @@
 import { DumplensError } from './engine';
+import { byPath } from './host_files';
 import { RangeCache } from './range_cache';
 import { probeRemoteFile } from './remote_file';
+import { type Ask, RemoteIndex } from './remote_index';
 
-/** Sends a request that needs no open dump. */
-export type Ask = (method: string, params: object, bytes: Uint8Array) => Promise<unknown>;
+/** What is never a folder, so that no request is spent on finding out. */
+const FILE_NAME = /\.(zip|tar|t?gz|np[yz])$/i;
 
 export function isUrl(source: string | URL): boolean {
   return source instanceof URL || /^https?:\/\//i.test(source);
@@ -19,9 +21,20 @@ function parseUrl(source: string | URL): URL {
   throw new DumplensError('invalid_argument', 'only http and https addresses can be opened');
 }
 
-/** Opens an archive or a single file from its address. */
-export async function openRemoteDump(source: string | URL, _ask: Ask): Promise<RangeCache> {
+/** Opens an archive, a single file or an indexed folder from its address. */
+export async function openRemoteDump(source: string | URL, ask: Ask): Promise<RangeCache> {
   const url = parseUrl(source);
   const name = decodeURIComponent(url.pathname.split('/').filter(Boolean).pop() ?? url.host);
-  return new RangeCache(name, [await probeRemoteFile(url, name)]);
+
+  const inside = new RemoteIndex(url, name, 'folder', ask);
+  if (url.pathname.endsWith('/') || (!FILE_NAME.test(name) && (await inside.exists()))) {
+    const folder = new RangeCache(name, (await inside.folderFiles()).sort(byPath));
+    const message = 'listed from its index; files added or rewritten since then are not noticed';
+    folder.warnings.push({ path: name, message });
+    return folder;
+  }
+
+  const file = await probeRemoteFile(url, name);
+  const beside = new RemoteIndex(url, name, 'file', ask);
+  return new RangeCache(name, [file, ...((await beside.exists()) ? await beside.ownFiles() : [])]);
 }

@@ -7,7 +7,7 @@ const FIRST_PAUSE_MS = 200;
 const LARGEST_WHOLE_DOWNLOAD = 64 << 20;
 
 /** A signed URL's query is a secret, so messages leave it out. */
-function shown(url: URL): string {
+export function shown(url: URL): string {
   return url.origin + url.pathname;
 }
 
@@ -38,6 +38,23 @@ function withoutRanges(url: URL): DumplensError {
   );
 }
 
+function fetchRange(url: URL, range: string, signal?: AbortSignal): Promise<Response> {
+  // Through the HTTP cache, requests for one URL would queue behind each other.
+  return fetch(url, {
+    headers: { Range: `bytes=${range}` },
+    cache: 'no-store',
+    credentials: 'same-origin',
+    referrerPolicy: 'no-referrer',
+    signal: signal ?? null,
+  });
+}
+
+function heldFile(path: string, modified: number, bytes: Uint8Array): RangeFile {
+  const readNow = (offset: number, length: number) => bytes.subarray(offset, offset + length);
+  const fetch = (offset: number, length: number) => Promise.resolve(readNow(offset, length));
+  return { path, size: bytes.length, modified, readNow, fetch };
+}
+
 /** Asks for a range and reads the answer, trying again after a lost connection or a busy server. */
 async function request<T>(
   url: URL,
@@ -48,14 +65,7 @@ async function request<T>(
   for (let attempt = 1; ; attempt += 1) {
     let failure: DumplensError;
     try {
-      // Through the HTTP cache, requests for one URL would queue behind each other.
-      const response = await fetch(url, {
-        headers: { Range: `bytes=${range}` },
-        cache: 'no-store',
-        credentials: 'same-origin',
-        referrerPolicy: 'no-referrer',
-        signal: signal ?? null,
-      });
+      const response = await fetchRange(url, range, signal);
       if (response.ok || response.status === 416) return await read(response);
       await response.body?.cancel();
       failure = refused(url, response);
@@ -104,7 +114,10 @@ export function remoteFile(
     const whole = response.status === 200 ? await readWhole(url, response) : null;
     const size = whole?.length ?? totalSize(response) ?? file.size;
     if (response.status === 416 || size !== file.size || version !== versionOf(response)) {
-      throw new DumplensError('changed', `${shown(url)} has changed on the server; open it again`);
+      throw new DumplensError(
+        'changed',
+        `${shown(url)} has changed on the server; open it again, and renew any index first`,
+      );
     }
     return whole?.slice(offset, offset + length) ?? new Uint8Array(await response.arrayBuffer());
   };
@@ -122,12 +135,11 @@ export function probeRemoteFile(url: URL, path: string, signal?: AbortSignal): P
   return request(url, '0-0', signal, async (response): Promise<RangeFile> => {
     const modified = Date.parse(response.headers.get('Last-Modified') ?? '') || 0;
     if (response.status !== 206) {
-      const bytes = response.ok ? await readWhole(url, response) : new Uint8Array();
-      const readNow = (offset: number, length: number): Uint8Array =>
-        bytes.subarray(offset, offset + length);
-      const fetch = (offset: number, length: number): Promise<Uint8Array> =>
-        Promise.resolve(readNow(offset, length));
-      return { path, size: bytes.length, modified, readNow, fetch };
+      return heldFile(
+        path,
+        modified,
+        response.ok ? await readWhole(url, response) : new Uint8Array(),
+      );
     }
     await response.arrayBuffer();
     const size = totalSize(response);
@@ -140,4 +152,27 @@ export function probeRemoteFile(url: URL, path: string, signal?: AbortSignal): P
     }
     return remoteFile(url, { path, size, modified }, versionOf(response));
   });
+}
+
+export async function downloadWhole(url: URL, path: string) {
+  const bytes = await request(
+    url,
+    '0-',
+    undefined,
+    async (response) => new Uint8Array(await response.arrayBuffer()),
+  );
+  return { file: heldFile(path, 0, bytes), bytes };
+}
+
+/** One try, for a file that need not exist: across origins a 404 may look like a lost connection. */
+export async function beginsWith(url: URL, text: string): Promise<boolean> {
+  try {
+    const response = await fetchRange(url, `0-${String(text.length - 1)}`);
+    const reader = response.body?.getReader();
+    const start = (await reader?.read())?.value?.subarray(0, text.length);
+    await reader?.cancel();
+    return response.ok && new TextDecoder().decode(start) === text;
+  } catch {
+    return false;
+  }
 }

@@ -1,0 +1,1 @@
+dumplens_library(index USES dump formats LINKS libdeflate)

@@ -1,0 +1,75 @@
+#include "core/index/indexed_dump.h"
+
+#include <algorithm>
+
+#include "core/formats/open_dump.h"
+#include "core/index/keyed_facts.h"
+#include "core/index/stored_index.h"
+
+namespace dumplens::index {
+namespace {
+
+// The stages of opening, each of which is done once however often the request is repeated.
+class Opening {
+ public:
+  Opening(std::shared_ptr<const HostFiles> host, Purpose purpose)
+      : host_(std::move(host)), is_indexing_(purpose == Purpose::kIndexing) {
+    const auto is_part = [](const HostFile& file) { return IsPartOfIndex(file.path); };
+    if (is_indexing_ || std::any_of(host_->list().begin(), host_->list().end(), is_part)) {
+      files_ = std::make_shared<IndexedFiles>(host_);
+    }
+  }
+
+  Result<IndexedDump> Continue(Work& work) {
+    if (files_ && !is_loaded_) LoadIndex(work);
+    if (!table_) DL_TRY(BuildTable(work));
+    IndexedDump opened{DL_TRY(OpenDump(table_, table_warnings_, work)), {}, files_};
+    if (files_) {
+      files_->SetRecording(false);
+      opened.warnings = stored_.Restore(*opened.dump);
+    }
+    return opened;
+  }
+
+ private:
+  void LoadIndex(Work& work) {
+    stored_.Load(*host_, work);
+    stored_.Vouch(*files_, {});
+    // A lone archive's directory is always read afresh: it tells whether the index still holds.
+    files_->SetRecording(is_indexing_ && files_->list().size() > 1);
+    is_loaded_ = true;
+  }
+
+  Status BuildTable(Work& work) {
+    std::vector<Warning> warnings = host_->warnings();
+    table_ = DL_TRY(FileTable::Build(files_ ? files_ : host_, work, warnings));
+    table_warnings_ = std::move(warnings);
+    if (!files_) return {};
+    if (table_->entries().size() > files_->list().size())
+      stored_.Vouch(*files_, ZipDigests(*table_));
+    files_->SetRecording(is_indexing_);
+    return {};
+  }
+
+  std::shared_ptr<const HostFiles> host_;
+  bool is_indexing_;
+  std::shared_ptr<IndexedFiles> files_;
+  StoredIndex stored_;
+  bool is_loaded_ = false;
+  std::shared_ptr<const FileTable> table_;
+  std::vector<Warning> table_warnings_;
+};
+
+}  // namespace
+
+Result<IndexedDump> OpenWithIndex(const std::shared_ptr<const HostFiles>& host, Work& work,
+                                  Purpose purpose) {
+  // A comparison opens two dumps in one request.
+  const std::string key = fmt::format("index.opening.{}", static_cast<const void*>(host.get()));
+  Result<IndexedDump> opened =
+      work.Keep(key, [&] { return Opening(host, purpose); }).Continue(work);
+  work.Forget(key);
+  return opened;
+}
+
+}  // namespace dumplens::index

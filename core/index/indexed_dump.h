@@ -1,0 +1,26 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "core/dump/dump.h"
+#include "core/index/indexed_files.h"
+
+namespace dumplens::index {
+
+struct IndexedDump {
+  std::unique_ptr<Dump> dump;
+  // About the index. They are kept apart from the dump's own, as they bear on no verdict.
+  std::vector<Warning> warnings;
+  // Null if there is no index and none is to be written.
+  std::shared_ptr<const IndexedFiles> files;
+};
+
+enum class Purpose { kReading, kIndexing };
+
+// Opens a dump, with the facts and side files of any index that lies among its files.
+// It may suspend, and goes on where it stopped.
+Result<IndexedDump> OpenWithIndex(const std::shared_ptr<const HostFiles>& host, Work& work,
+                                  Purpose purpose = Purpose::kReading);
+
+}  // namespace dumplens::index

@@ -1,0 +1,83 @@
+#include "core/base/text.h"
+#include "tools/cli/command.h"
+#include "tools/cli/indexer/indexer.h"
+#include "tools/cli/indexer/launcher.h"
+#include "tools/cli/output.h"
+#include "tools/host/disk_files.h"
+
+namespace dumplens::cli {
+namespace {
+
+Result<indexer::Job> JobOf(Invocation& invocation) {
+  const Json& args = invocation.args();
+  indexer::Job job;
+  job.dump_path = args.at("path");
+  const host::IndexPlace usual = DL_TRY(host::UsualIndexPlace(job.dump_path));
+  job.index_path = args.value("output", args.value("index", usual.path));
+  job.listed_root = usual.listed_root;
+  job.threads = invocation.threads();
+  job.peers_may_be_blind = args.value("own_ranks", false);
+  if (args.contains("shard")) {
+    job.shard = DL_TRY(InFile("--shard", indexer::ParseShard(args["shard"].get<std::string>())));
+  } else if (const auto launched = DL_TRY(indexer::ShardFromLauncher())) {
+    job.shard = *launched;
+    job.peers_may_be_blind = true;
+    if (!args.contains("threads")) job.threads = indexer::ThreadsPerProcess(job.threads);
+  }
+  return job;
+}
+
+void PrintOutcome(const indexer::Job& job, const indexer::Outcome& outcome) {
+  const index::Shard shard = job.shard;
+  PrintLine(fmt::format(
+      "{}{} ({} read now), {} in {}",
+      shard.count == 1 ? "Indexed " : fmt::format("Shard {}/{}: ", shard.number, shard.count),
+      Counted(outcome.tensors, "tensor"), outcome.scanned, ByteCount(outcome.index_bytes),
+      job.index_path));
+  if (outcome.shares_taken_over > 0) {
+    PrintLine(fmt::format("That includes {} of processes that do not seem to see these files.",
+                          Counted(outcome.shares_taken_over, "share")));
+  }
+}
+
+Result<Exit> RunIndex(Invocation& invocation) {
+  const indexer::Job job = DL_TRY(JobOf(invocation));
+  if (invocation.args().value("verify", false)) DL_TRY(invocation.Open(job.dump_path));
+  Work work = invocation.NewWork();
+  const indexer::Outcome outcome = DL_TRY(indexer::WriteIndex(job, work));
+  const Json reply = {{"index", job.index_path},
+                      {"shard", job.shard.number},
+                      {"shards", job.shard.count},
+                      {"tensors", outcome.tensors},
+                      {"scanned", outcome.scanned},
+                      {"bytes", outcome.index_bytes},
+                      {"warnings", api::WarningsJson(outcome.warnings)}};
+  invocation.ShowWarnings(reply);
+  if (invocation.wants_json()) {
+    PrintJson(reply);
+  } else {
+    PrintOutcome(job, outcome);
+  }
+  return Exit::kNothingWrong;
+}
+
+const Registration kIndex({
+    .name = "index",
+    .summary = "Scan a dump once, so that it opens at once afterwards, also from a URL",
+    .examples = {"dumplens index /data/dump", "mpirun -n 16 dumplens index /data/dump",
+                 "dumplens index /read-only/dump -o ~/index --shard 0/4"},
+    .options =
+        {
+            DumpArgument(),
+            {"-o,--output", "output", Option::Type::kText,
+             "The index's folder; by default dumplens-index inside a folder or beside a file"},
+            {"--shard", "shard", Option::Type::kText,
+             "I/N: do share I of N, from 0; under mpirun or srun it comes from the launcher"},
+            {"--own-ranks", "own_ranks", Option::Type::kFlag,
+             "With --shard: other shards may be on hosts that cannot see these files"},
+        },
+    .run = RunIndex,
+});
+
+}  // namespace
+}  // namespace dumplens::cli

@@ -1,0 +1,16 @@
+import './methods';
+
+export type ListedFile = [path: string, size: number, modifiedMs: number];
+
+declare module './methods' {
+  interface Methods {
+    /** Takes one index file as bulk data. Only the first names the other shards. */
+    'index.listing': { params: object; result: { files: ListedFile[]; other_shards: string[] } };
+    /** Null if changes to the dump's files could not be noticed. */
+    'index.key': { params: object; result: { key: string | null } };
+    /** Gives the summaries known so far as bulk data. */
+    'index.export': { params: object; result: object };
+    /** Takes such data, or none; `lacking` counts the tensors still to scan. */
+    'index.import': { params: object; result: { restored: number; lacking: number } };
+  }
+}
