@@ -6,6 +6,7 @@ export default {
   root,
   cacheDir: built('vitest'),
   esbuild: { jsx: 'automatic', jsxImportSource: 'preact' },
+  server: { fs: { strict: false } },
   // Tests use the package as it is built.
   resolve: { alias: { dumplens: built('npm/node.js') } },
   test: {

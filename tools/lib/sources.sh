@@ -26,9 +26,11 @@ write_source_lists() {
 
 # A security update's source can be missing from a mirror, so older versions are tried in turn.
 download_source() {
-  local state=$1 name=$2 version
-  for version in $(cat "$state"/lists/*Sources* | awk -v name="$name" \
-    '$1 == "Package:" { here = $2 == name } here && $1 == "Version:" { print $2 }' | sort -rV); do
+  local state=$1 name=$2 version versions
+  mapfile -t versions < <(awk -v name="$name" \
+    '$1 == "Package:" { here = $2 == name } here && $1 == "Version:" { print $2 }' \
+    "$state"/lists/*Sources* | sort -rV)
+  for version in "${versions[@]}"; do
     source_apt "$state" source --download-only "$name=$version" &>/dev/null && return 0
   done
   die "could not download the source of $name"
