@@ -5,6 +5,7 @@
 #include "core/api/mindinsight/node_json.h"
 #include "core/api/mindinsight/routes.h"
 #include "core/api/mindinsight/session_state.h"
+#include "core/base/text.h"
 
 namespace dumplens::api::mindinsight {
 namespace {
@@ -25,13 +26,12 @@ Json DevicesJson(Session& session) {
   Json devices = Json::array();
   for (const auto& [number, rank] : session.dump().ranks()) {
     const RankInfo& info = rank.info;
-    devices.push_back(
-        {{"rank_id", number},
-         {"server_ip", info.server_ip},
-         {"device_id", info.device_id.empty() ? std::to_string(number) : info.device_id},
-         {"device_ip", info.device_ip},
-         {"graph_names", ViewOfRank(session, number).GraphNames()},
-         {"total_step_num", TotalSteps(session.dump(), number)}});
+    devices.push_back({{"rank_id", number},
+                       {"server_ip", info.server_ip},
+                       {"device_id", ParseUnsigned(info.device_id).value_or(number)},
+                       {"device_ip", info.device_ip},
+                       {"graph_names", ViewOfRank(session, number).GraphNames()},
+                       {"total_step_num", TotalSteps(session.dump(), number)}});
   }
   return devices;
 }

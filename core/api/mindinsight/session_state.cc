@@ -16,6 +16,14 @@ bool CanRecheck(const RunState& state) {
   return state.outdated && state.phase == RunState::Phase::kWaiting;
 }
 
+// A job with one graph is always in it.
+std::string_view CurrentGraphName(const Dump& dump, const RunState& state) {
+  if (!state.is_live || dump.ranks().empty()) return state.graph_name;
+  const auto& graphs = dump.ranks().begin()->second.graphs;
+  if (graphs.size() != 1) return state.graph_name;
+  return graphs[0]->name();
+}
+
 std::string CurrentNodeName(Session& session, const RunState& state) {
   if (state.node.empty()) return {};
   const GraphView view(session, {nullptr, Arguments::From::kBody});
@@ -87,7 +95,7 @@ Json MetadataReply(Session& session) {
                    {"node_name", CurrentNodeName(session, state)},
                    {"backend", BackendOf(state)},
                    {"enable_recheck", CanRecheck(state)},
-                   {"graph_name", state.graph_name},
+                   {"graph_name", CurrentGraphName(session.dump(), state)},
                    {"recommendation_confirmed", adapter.recommendation_answered},
                    {"debugger_version", versions},
                    {"data_version", versions}};

@@ -67,7 +67,7 @@ struct SlicedTensor {
       throw Refusal(Fault::kWrongValue, "{} has no output {} at step {}", view.Name(output.leaf),
                     output.slot, ShownStep(state));
     }
-    if (state.is_live && !request.session().Derived<Fetched>().shapes.contains(*found)) {
+    if (!request.session().Derived<Fetched>().shapes.contains(*found)) {
       throw Refusal(Fault::kWrongValue, "ask `tensor-history` or `tensor-graphs` for it first");
     }
     return *found;
