@@ -1,0 +1,46 @@
+import type { Extension } from '../../extension';
+import { node } from '../../state/selection';
+import { isLive } from '../../state/session';
+import { navigate, view } from '../../state/view';
+import { Button } from '../../ui/button';
+import { LayerMap, LayerMapControls } from './layer_map';
+import { TensorTrend, TensorTrendControls } from './tensor_trend';
+
+const MODES = { tensor: 'Tensor', layers: 'Layers' };
+
+function TrendsPanel() {
+  const mode = view.value.extra?.['trend'] ?? (node.value === undefined ? 'layers' : 'tensor');
+  return (
+    <>
+      <div class="toolbar">
+        {Object.entries(MODES).map(([name, title]) => (
+          <Button
+            key={name}
+            pressed={mode === name}
+            onClick={() => {
+              navigate({ extra: { trend: name } });
+            }}
+          >
+            {title}
+          </Button>
+        ))}
+        {mode === 'layers' ? <LayerMapControls /> : <TensorTrendControls />}
+      </div>
+      {mode === 'layers' ? <LayerMap /> : <TensorTrend />}
+    </>
+  );
+}
+
+export default {
+  panels: [
+    {
+      id: 'trends',
+      title: 'Trends',
+      region: 'center',
+      order: 30,
+      component: TrendsPanel,
+      // A live job keeps no earlier steps.
+      when: () => !isLive.value,
+    },
+  ],
+} satisfies Extension;
