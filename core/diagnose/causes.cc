@@ -169,11 +169,13 @@ constexpr auto kWholeTensorRules = std::to_array<WholeTensorRule>({
 });
 
 // The values that an operand is known to hold. If nothing is known, the usual suspects.
-std::vector<double> ProbeValues(const Survey& survey, const Input* input, DType dtype) {
+std::vector<double> ProbeValues(const Survey& survey, const Input* input, DType dtype, BadKinds masks) {
   if (input != nullptr && input->literal) return {*input->literal};
   const Summary* summary =
       input != nullptr && input->value ? survey.dump().summary(*input->value) : nullptr;
-  if (summary == nullptr) return {1, 0, -0.5, 2, Largest(dtype), 2 * Largest(dtype)};
+  if (summary == nullptr) {
+    return {1, 0, -0.5, 2, 2 * Largest(dtype), (masks & kNegInf) != 0 ? -HUGE_VAL : -Largest(dtype)};
+  }
   std::vector<double> values;
   if (summary->min && summary->max) {
     values = {ToDouble(*summary->min), ToDouble(*summary->max)};
@@ -186,10 +188,10 @@ std::vector<double> ProbeValues(const Survey& survey, const Input* input, DType 
 
 // An undefined result wins over an overflow, since extremes of two operands need not meet.
 const Cause* ProbeRule(const Survey& survey, const ElementRule& rule, std::span<const Input> inputs,
-                       DType dtype, BadKinds made) {
+                       DType dtype, BadKinds made, BadKinds masks) {
   const auto probes = [&](size_t position) {
     if (position >= rule.arity) return std::vector<double>{0};
-    return ProbeValues(survey, position < inputs.size() ? &inputs[position] : nullptr, dtype);
+    return ProbeValues(survey, position < inputs.size() ? &inputs[position] : nullptr, dtype, masks);
   };
   const Cause* overflow = nullptr;
   for (const double first : probes(0)) {
@@ -197,7 +199,8 @@ const Cause* ProbeRule(const Survey& survey, const ElementRule& rule, std::span<
       const Cause* cause = ExplainElement(rule, {first, second}, dtype);
       const bool gives_nan = std::isnan(rule.compute({first, second}));
       if (cause == nullptr || (made & (gives_nan ? kNaN : kPosInf | kNegInf)) == 0) continue;
-      if (cause->family == kUndefined) return cause;
+      if (cause == &kInfiniteConstant) continue;
+ if (cause->family == kUndefined) return cause;
       overflow = cause;
     }
   }
@@ -225,13 +228,12 @@ const Cause* ExplainElement(const ElementRule& rule, OperandValues x, DType dtyp
   return cause != nullptr ? cause : &OverflowCause(dtype);
 }
 
-const Cause& ExplainFromStatistics(const Survey& survey, DumpNodeId node, TensorId output,
-                                   BadKinds made) {
+const Cause& ExplainFromStatistics(const Survey& survey, DumpNodeId node, TensorId output, BadKinds made, BadKinds masks) {
   const DType dtype = survey.dump().facts(output)->dtype;
   const std::string_view type = survey.node(node).type;
   const std::vector<Input> inputs = survey.InputsOf(node, survey.dump().StepOf(output));
   if (const ElementRule* rule = FindElementRule(type)) {
-    if (const Cause* cause = ProbeRule(survey, *rule, inputs, dtype, made)) return *cause;
+    if (const Cause* cause = ProbeRule(survey, *rule, inputs, dtype, made, masks)) return *cause;
   }
   BadKinds given = 0;
   double largest = 0;

@@ -40,8 +40,9 @@ const ElementRule* FindElementRule(std::string_view type);
 const Cause* ExplainElement(const ElementRule& rule, OperandValues x, DType dtype);
 
 // The likeliest reason for the `made` kinds in an operator's output, from statistics alone.
+// `masks` are the kinds that an input which is not in the dump may hold.
 const Cause& ExplainFromStatistics(const Survey& survey, DumpNodeId node, TensorId output,
-                                   BadKinds made);
+                                   BadKinds made, BadKinds masks);
 
 const Cause& OverflowCause(DType dtype);
 

@@ -31,7 +31,8 @@ void AppendPath(const Survey& survey, const Trace& trace, TensorId end, std::set
     std::string text(KindsText(survey.Kinds(path[k])));
     if (node == survey.RolesAround(node).loss) text += " in the loss";
     if (survey.flow().IsState(node)) text += " in a parameter";
-    if (hidden > 0 && k == kKeptAtEachEnd + hidden)
+    if (k == 0 && !chain.empty() && !trace.ParentOf(path[k])) text += ", made anew";
+ if (hidden > 0 && k == kKeptAtEachEnd + hidden)
       text += ", after " + Counted(hidden, "more operator");
     chain.push_back({PlaceOf(survey.dump(), path[k]), std::move(text)});
   }
@@ -149,12 +150,21 @@ class OriginWriter {
     }
   }
 
+  // A dynamic scale is a parameter, and a fixed one the number that the backward pass starts from.
+  std::optional<double> LossScale() const {
+    if (const auto node = survey_.RolesAround(origin_.node).loss_scale) {
+      const auto after = survey_.Output(*node, origin_.step);
+      return after ? survey_.ScalarValue(JustBefore(dump_, *after).value_or(*after)) : std::nullopt;
+    }
+    DumpNodeId first = dump_.ProgramOf(origin_.tensor).first_node;
+    while (first < origin_.node && survey_.roles().PhaseOf(first) != Phase::kBackward) ++first;
+    const auto seed = survey_.ScalarValue(survey_.Output(first, origin_.step));
+    return seed ? std::optional(std::abs(*seed)) : std::nullopt;
+  }
+
   void AddLossScale() {
-    const auto node = survey_.RolesAround(origin_.node).loss_scale;
-    const auto after = node ? survey_.Output(*node, origin_.step) : std::nullopt;
-    if (!after || survey_.roles().IsForward(origin_.node)) return;
-    const auto scale = survey_.ScalarValue(JustBefore(dump_, *after).value_or(*after));
-    if (!scale) return;
+    const auto scale = survey_.roles().IsForward(origin_.node) ? std::nullopt : LossScale();
+    if (!scale || *scale <= 1) return;
     evidence_.figures.push_back({"loss scale", *scale});
     evidence_.suggestion =
         "Lower the loss scale, or use dynamic loss scaling that skips the update after an "
@@ -202,6 +212,9 @@ class OriginWriter {
     finding_.summary =
         fmt::format("{} receives {} from {}, whose output is not in the dump", Where(finding_),
                     Made(), producer ? LastSegment(*producer) : "an earlier operator");
+    if (finding_.place.io == Io::kOutput) {
+      finding_.summary = fmt::format("{} turns to {}, through operators that are not in the dump", Where(finding_), Made());
+    }
     finding_.place.node.reset();
     evidence_.dump_next = "Dump the inputs and outputs of every operator in this step.";
   }

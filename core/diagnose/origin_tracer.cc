@@ -49,7 +49,7 @@ OriginId OriginTracer::AddEarlier(TensorId tensor, bool is_guess) {
 OriginId OriginTracer::AddComputed(DumpNodeId node, TensorId output, BadKinds made, bool is_guess) {
   const OriginId id = Add(Origin::Kind::kComputed, output, node, is_guess);
   trace_.origins()[id].made = made;
-  trace_.origins()[id].cause = &ExplainFromStatistics(survey_, node, output, made);
+  trace_.origins()[id].cause = &ExplainFromStatistics(survey_, node, output, made, last_mask_ ? survey_.Kinds(*last_mask_) : 0);
   return id;
 }
 
@@ -86,6 +86,7 @@ void OriginTracer::TraceRun(RunId id) {
   run_ = &dump_.runs()[id];
   rank_ = dump_.programs()[run_->program].rank;
   last_fault_ = last_mask_ = std::nullopt;
+ arrivals_.clear();
   std::vector<DumpNodeId> suspects;
   for (TensorId tensor = run_->first_tensor; tensor < run_->end_tensor; ++tensor) {
     if (survey_.Kinds(tensor) == 0 && !dump_.tensors()[tensor].overflowed) continue;
@@ -199,6 +200,11 @@ void OriginTracer::TraceOperator(DumpNodeId node) {
   for (const TensorId output : outputs) kinds |= survey_.Kinds(output);
   const Source source = SourceOfOutput(node, outputs.front(), kinds, reading);
   for (const TensorId output : outputs) Mark(output, source);
+  // What remains are the operands that it changed in place.
+  const auto [first, end] = dump_.TensorsOf(node, run_->step);
+  for (TensorId tensor = first; tensor < end; ++tensor) {
+    if (survey_.Kinds(tensor) != 0) trace_.Mark(tensor, source.origin, source.parent);
+  }
 }
 
 void OriginTracer::Take(Source source, Reading& reading) const {
@@ -206,9 +212,13 @@ void OriginTracer::Take(Source source, Reading& reading) const {
     reading.mask = source;
     reading.mask_kinds |=
         survey_.Kinds(source.parent.value_or(trace_.origins()[source.origin].tensor));
-  } else if (!reading.fault || source.origin < reading.fault->origin) {
-    reading.fault = source;
+  return;
   }
+  // The earliest, but one that earlier steps absorbed only if there is no other.
+  const auto order = [&](const Source& other) {
+    return std::pair(absorbed_before_.contains(trace_.origins()[other.origin].node), other.origin);
+  };
+  if (!reading.fault || order(source) < order(*reading.fault)) reading.fault = source;
 }
 
 OriginTracer::Reading OriginTracer::Read(DumpNodeId node) {
@@ -261,7 +271,12 @@ std::optional<OriginTracer::Source> OriginTracer::SourceOfInput(DumpNodeId node,
     return Source{AddEarlier(shown, false), std::nullopt};
   }
   if (!input.value) return std::nullopt;
-  return SourceOfArrival(node, input, position);
+  if (input.operand == nullptr) return SourceOfArrival(node, input, position);
+  auto known = arrivals_.find(input.operand->producer);
+  if (known == arrivals_.end()) {
+    known = arrivals_.emplace(input.operand->producer, SourceOfArrival(node, input, position)).first;
+  }
+  return Source{trace_.RootOf(known->second.origin), known->second.parent};
 }
 
 // A bad input whose producer is not in the dump.
@@ -419,10 +434,13 @@ void OriginTracer::TraceState(DumpNodeId node) {
         writer && survey_.flow().HasEdges(*writer) ? Read(*writer).fault : SourceAt(last_fault_);
   if (!source) {
     const bool was_finite = before ? survey_.Kinds(*before) == 0 : writer && run_->step == 0;
-    source = {was_finite
-                  ? AddComputed(writer.value_or(node), *tensor, survey_.Kinds(*tensor), !writer)
-                  : AddEarlier(*tensor, !before),
-              std::nullopt};
+    if (!was_finite) {
+      source = {AddEarlier(*tensor, !before), std::nullopt};
+    } else if (writer) {
+      source = {AddComputed(*writer, *tensor, survey_.Kinds(*tensor), false), std::nullopt};
+    } else {
+      source = {Add(Origin::Kind::kUndumped, *tensor, node), std::nullopt};
+    }
   }
   Mark(*tensor, *source);
   state[name] = *tensor;

@@ -89,7 +89,8 @@ class Survey {
   std::optional<TensorId> FindTwin(TensorId id) const;
 
  private:
-  void IndexTwins(RunId run) const;
+  using Twins = std::unordered_map<uint64_t, std::vector<TensorId>>;  // By hash of statistics.
+  const Twins& TwinsOf(RunId run) const;
 
   const Dump* dump_;
   Dataflow flow_;
@@ -99,9 +100,7 @@ class Survey {
   std::vector<RunId> runs_;
   std::vector<ProgramId> programs_;
 
-  // For one run at a time, since the rules go run by run.
-  mutable std::optional<RunId> twins_run_;
-  mutable std::unordered_map<uint64_t, std::vector<TensorId>> twins_;
+  mutable std::unordered_map<RunId, Twins> twins_;  // Made when first wanted.
 };
 
 }  // namespace dumplens::diagnose

@@ -7,6 +7,9 @@
 
 namespace dumplens::diagnose {
 
+// A program's weights or, if no parameter was dumped, the optimizers whose outputs they are.
+const std::vector<DumpNodeId>& TrackedWeights(const Survey& survey, ProgramId program);
+
 // How one weight fared over some steps.
 struct WeightHistory {
   DumpNodeId node = 0;
@@ -15,9 +18,10 @@ struct WeightHistory {
   bool changed = false;
   bool is_exact = true;  // Whether the comparisons were of values, not of statistics.
   double largest_ratio = 0;
+ std::optional<DumpNodeId> optimizer;
 };
 
-// One entry for each weight of the program that was dumped in those steps.
+// One entry for each of TrackedWeights that was dumped in those steps.
 std::vector<WeightHistory> WeightHistories(const Survey& survey, ProgramId program,
                                            std::span<const int64_t> steps);
 

@@ -6,6 +6,7 @@
 #include "core/diagnose/origin_findings.h"
 #include "core/diagnose/rules.h"
 #include "core/diagnose/trends.h"
+#include "core/diagnose/weight_history.h"
 
 namespace dumplens::diagnose {
 namespace {
@@ -18,11 +19,9 @@ struct StepFigures {
   bool is_exact = true;
 };
 
-// Biases start near zero and so change by large shares. If no parameter was dumped, the
-// optimizers' outputs stand for the weights.
+// Biases start near zero and so change by large shares.
 std::vector<DumpNodeId> WeightMatrices(const Survey& survey, ProgramId program) {
-  const ProgramRoles& roles = survey.roles().of(program);
-  std::vector<DumpNodeId> matrices = roles.weights.empty() ? roles.optimizers : roles.weights;
+  std::vector<DumpNodeId> matrices = TrackedWeights(survey, program);
   std::erase_if(matrices, [&](DumpNodeId node) { return !survey.roles().IsMatrix(node); });
   return matrices;
 }
@@ -119,20 +118,13 @@ class BlowUpSearch {
   // Large steps are usual early in training; they are a fault if they end in an overflow or the
   // loss climbs with them.
   bool RunsAway(size_t at) const {
-    const bool stays_large = std::all_of(
-        steps_.begin() + static_cast<ptrdiff_t>(at), steps_.end(), [&](const StepFigures& later) {
-          return !later.ratio || later.ratio > limits_.update_ratio;
-        });
-    constexpr double kDoubling = 1;
-    const bool doubles =
-        std::any_of(steps_.begin() + static_cast<ptrdiff_t>(at), steps_.end(),
-                    [&](const StepFigures& later) { return later.ratio > kDoubling; });
-    if (fault_ != nullptr && fault_->kind != Origin::Kind::kBatch &&
-        (fault_->IsOverflow() ? stays_large || doubles : doubles)) {
-      return true;
-    }
+    constexpr double kDoubling = 2;
     const auto first_loss = at > 0 ? LossUpTo(at - 1) : steps_[0].loss;
-    return first_loss && steps_.back().loss > limits_.loss_growth * *first_loss;
+    const auto loss_grew = [&](double factor) { return first_loss && steps_.back().loss > factor * *first_loss; };
+    if (loss_grew(limits_.loss_growth)) return true;
+    if (fault_ == nullptr || fault_->kind == Origin::Kind::kBatch || !IsLarge(steps_.size() - 1)) return false;
+    const bool weights_double = 1 + steps_.back().ratio.value_or(0) > kDoubling;
+    return weights_double || (fault_->IsOverflow() && (!first_loss || loss_grew(kDoubling)));
   }
 
   // The step at which the rate jumped, if the updates have been larger ever since.
@@ -188,8 +180,9 @@ class BlowUpSearch {
       finding.place.step = steps_[cause].step;
       return finding;
     };
-    const std::string effect = fmt::format("the weights change by {}% in one step",
-                                           Brief(std::round(100 * *steps_[at].ratio)));
+    const double ratio = steps_[at].ratio.value_or(0);
+    const std::string effect = fmt::format("the weights change by {} in one step",
+        ratio < 10 ? fmt::format("{:.0f}%", 100 * ratio) : fmt::format("{:.3g} times their norm", ratio));
     if (const auto jump = RateJumpBefore(at)) {
       Finding finding = start(RateOrWeight(*jump), *jump, "learning_rate_too_high");
       finding.summary = fmt::format("The learning rate jumps from {} to {} in {}, and {}",

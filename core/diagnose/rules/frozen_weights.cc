@@ -33,7 +33,8 @@ Finding DescribeFrozen(const Survey& survey, const std::vector<WeightHistory>& f
   // Fine-tuning freezes most of a network, and a slip only a layer or so.
   const auto frozen_matrices =
       static_cast<size_t>(std::count_if(frozen.begin(), frozen.end(), is_matrix));
-  const bool looks_meant = frozen_matrices >= 2 && 2 * frozen_matrices > matrix_count;
+  // Position tables and normalisation constants are parameters too, and often fixed by design.
+  const bool looks_meant = (frozen_matrices >= 2 && 2 * frozen_matrices > matrix_count) || !IsLayerWeightName(survey.node(weight.node).name);
   Finding finding = FindingAt(survey.dump(), weight.first,
                               looks_meant ? Severity::kWarning : Severity::kFault, "frozen_weight");
   Evidence& evidence = finding.evidence;
@@ -67,22 +68,23 @@ void FindFrozenWeights(const Survey& survey, Results& results) {
     const ProgramRoles& roles = survey.roles().of(program);
     const auto weights = WeightHistories(survey, program, survey.StepsOf(program));
     const auto is_trained = [&](const WeightHistory& weight) {
-      return trained.contains(survey.node(weight.node).name);
+      return weight.optimizer || trained.contains(survey.node(weight.node).name);
     };
-    // Evaluation trains nothing. Without a graph, only other weights' state shows who is left out.
-    const bool can_tell = std::any_of(weights.begin(), weights.end(), is_trained) &&
+    // Evaluation trains nothing. Without a graph, only the other weights' optimizers show who is left out.
+    const bool can_tell = !roles.weights.empty() && std::any_of(weights.begin(), weights.end(), is_trained) &&
                           (roles.has_backward || !roles.optimizers.empty());
     if (!can_tell) continue;
     std::vector<WeightHistory> frozen;
     size_t matrix_count = 0;
     for (const WeightHistory& weight : weights) {
-      // Position tables, masks and normalisation constants are parameters too, and fixed by design.
-      if (!IsLayerWeightName(survey.node(weight.node).name)) continue;
+      
       ++checked;
       is_exact &= weight.is_exact && weight.compared > 0;
       if (survey.roles().IsMatrix(weight.node)) ++matrix_count;
-      if (!weight.changed && !is_trained(weight)) frozen.push_back(weight);
+      if (!weight.changed && !is_trained(weight) && survey.Kinds(weight.first) == 0) frozen.push_back(weight);
     }
+    const auto is_table = [&](const WeightHistory& weight) { return !IsLayerWeightName(survey.node(weight.node).name); };
+    if (!std::all_of(frozen.begin(), frozen.end(), is_table)) std::erase_if(frozen, is_table);
     if (frozen.empty()) continue;
     Finding finding = DescribeFrozen(survey, frozen, matrix_count);
     if (!IsReported(results, finding)) results.findings.push_back(std::move(finding));

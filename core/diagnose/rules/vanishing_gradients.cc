@@ -36,7 +36,7 @@ class VanishingSearch {
       is_starting_ |= survey.Magnitude(weight.first) == 0 && learner.largest_gradient > 0 &&
                       IsZeroStart(weight.node) && steps_.size() <= 3;
       const bool is_trained =
-          !learner.gradients.empty() || survey.flow().IsWritten(weight.node) || weight.changed;
+          weight.optimizer || survey.flow().IsWritten(weight.node) || weight.changed;
       if (!survey.roles().IsMatrix(weight.node) || !is_trained) continue;
       largest_gradient_ = std::max(largest_gradient_, learner.largest_gradient);
       largest_ratio_ = std::max(largest_ratio_, weight.largest_ratio);
@@ -71,8 +71,8 @@ class VanishingSearch {
     return !survey_.node(node).name.ends_with("bias") && !survey_.node(node).name.ends_with("beta");
   }
 
-  std::optional<TensorId> GradientOf(DumpNodeId weight, int64_t step) const {
-    const auto writer = survey_.flow().WriterOf(weight);
+  std::optional<TensorId> GradientOf(const WeightHistory& weight, int64_t step) const {
+ const auto writer = weight.optimizer;
     const auto input =
         writer ? OptimizerInput(survey_, *writer, step, &Traits::gradient_operand) : std::nullopt;
     if (!input) return std::nullopt;
@@ -85,7 +85,7 @@ class VanishingSearch {
   Learner Follow(const WeightHistory& weight) const {
     Learner learner{weight, {}, 0, false};
     for (const int64_t step : steps_) {
-      const auto gradient = GradientOf(weight.node, step);
+      const auto gradient = GradientOf(weight, step);
       const auto magnitude = survey_.Magnitude(gradient);
       if (!magnitude) continue;
       learner.gradients.push_back(*gradient);
@@ -111,10 +111,28 @@ class VanishingSearch {
     return !learner.is_recovering && learner.largest_gradient <= floor;
   }
 
-  static bool IsStuck(const Learner& learner) {
+  bool HasNoRate(const WeightHistory& weight) const {
+    if (!weight.optimizer) return false;
+    const auto own = OptimizerInput(survey_, *weight.optimizer, steps_.back(), &Traits::rate_operand);
+    return survey_.ScalarValue(own ? own->value : LearningRate(survey_, program_, steps_.back())) == 0;
+  }
+
+  bool IsStuck(const Learner& learner) const {
     const WeightHistory& weight = learner.weight;
-    return weight.compared >= 2 && weight.is_exact && !weight.changed && !learner.is_recovering &&
-           !learner.gradients.empty();
+    return weight.compared >= 2 && !weight.changed && !learner.is_recovering &&
+ (HasNoRate(weight) || (weight.is_exact && !learner.gradients.empty()));
+  }
+
+  // Gradients vanish on their way down, so the first layer suffers too. A small branch beside a
+  // healthy path, such as attention's queries after a small initialisation, is usual.
+  bool ReachesFirstLayer(const std::vector<const Learner*>& starved) const {
+    const auto position = [&](const Learner& learner) {
+      const auto readers = survey_.flow().Consumers(learner.weight.node);
+      return survey_.flow().IsState(learner.weight.node) && !readers.empty() ? readers.front() : learner.weight.node;
+    };
+    const auto first = std::min_element(learners_.begin(), learners_.end(),
+        [&](const Learner& a, const Learner& b) { return position(a) < position(b); });
+    return std::find(starved.begin(), starved.end(), &*first) != starved.end();
   }
 
   bool IsWarmingUp() const {
@@ -159,8 +177,9 @@ class VanishingSearch {
         });
     const auto activation = SaturatedActivation();
     const auto saturated = activation ? survey_.Output(*activation, steps_.front()) : std::nullopt;
-    Finding finding = FindingAt(survey_.dump(), saturated.value_or(worst.weight.first),
-                                Severity::kFault, "vanishing_gradient");
+    const bool is_cut_off = !worst.gradients.empty() && worst.largest_gradient == 0;
+    const bool is_fault = saturated || is_cut_off || ReachesFirstLayer(starved);
+    Finding finding = FindingAt(survey_.dump(), saturated.value_or(worst.weight.first), is_fault ? Severity::kFault : Severity::kWarning, "vanishing_gradient");
     Evidence& evidence = finding.evidence;
     std::string measure = fmt::format("it changes by at most {} of its norm a step",
                                       Brief(worst.weight.largest_ratio));
@@ -169,7 +188,7 @@ class VanishingSearch {
     } else {
       measure = fmt::format("it never exceeds {}, against {} in another layer",
                             Brief(worst.largest_gradient), Brief(largest_gradient_));
-      if (largest_gradient_ == 0) measure = "it is zero in every layer";
+      if (is_cut_off) measure = largest_gradient_ == 0 ? "it is zero in every layer" : "it is exactly zero";
       evidence.trends.push_back(
           MagnitudeSeries(survey_.dump(), worst.gradients.front(), "Largest gradient"));
       evidence.figures.push_back({"its largest gradient", worst.largest_gradient});
@@ -190,9 +209,7 @@ class VanishingSearch {
 
   Finding DescribeStuck(const std::vector<const Learner*>& stuck) const {
     const WeightHistory& weight = stuck.front()->weight;
-    const auto input = OptimizerInput(survey_, *survey_.flow().WriterOf(weight.node),
-                                      steps_.front(), &Traits::rate_operand);
-    const bool has_no_rate = input && survey_.ScalarValue(input->value) == 0;
+    const bool has_no_rate = HasNoRate(weight);
     const bool is_everywhere = has_no_rate && stuck.size() == learners_.size();
     const auto rate =
         is_everywhere ? LearningRate(survey_, program_, steps_.front()) : std::nullopt;
@@ -236,7 +253,7 @@ void FindVanishingGradients(const Survey& survey, int64_t end_step,
               "Checked " + Counted(checked, "weight") + "."};
   if (checked == 0) {
     check.status = Check::Status::kSkipped;
-    check.detail = "Needs trained weights in two unspoilt steps.";
+    check.detail = "Needs trained weights in two steps before any fault.";
   } else if (!has_gradients) {
     check.status = Check::Status::kPartial;
     check.detail += " Their gradients could not be found, so their updates stood in.";

@@ -58,6 +58,8 @@ HEALTHY = {
     "infinite_mask": Recipe(
         n.attention(n.select_mask(-math.inf), n.written_softmax), range(3), with_inputs=False
     ),
+    "small_attention": Recipe(n.attention(n.select_mask(-1e9), gain=0.005), optimizer="SGD", rate=1e-3),
+    "absorbed_slope": Recipe(n.mlp(middle=lambda m, x: m.Sqrt(x))),
     "cast_mask": Recipe(n.attention(n.cast_mask), dtype=HALF),
     "least_half_mask": Recipe(n.attention(n.select_mask(-65504.0)), dtype=HALF),
     "clipped_outlier": Recipe(n.mlp(loss=n.squared_error), clip_norm=1, spoil=outlier(100)),
@@ -86,7 +88,7 @@ FAULTY = {
         ("sqrt_of_negative", "cause", 3),
     ),
     "sqrt_gradient": (
-        Recipe(n.mlp(middle=lambda m, x: m.Sqrt(x)), range(2)),
+        Recipe(linear(n.root_of_gap), range(2)),
         ("sqrt_gradient_at_zero", FIRST, 0),
     ),
     "rsqrt_of_zero": (
@@ -102,7 +104,7 @@ FAULTY = {
         ("pow_of_negative", "cause", 3),
     ),
     "pow_gradient": (
-        Recipe(n.mlp(middle=lambda m, x: m.Pow(m.Abs(x), 0.5))),
+        Recipe(linear(n.power_of_gap)),
         ("pow_of_zero", FIRST, 0),
     ),
     "acos": (Recipe(linear(n.angle), spoil=outlier(30)), ("outside_domain", "cause", 3)),
@@ -111,14 +113,14 @@ FAULTY = {
         ("gradient_at_domain_edge", FIRST, 0),
     ),
     "exp_overflow": (
-        Recipe(linear(n.unshifted_softmax), spoil=outlier(200)),
+        Recipe(linear(n.unshifted_softmax), spoil=outlier(2000)),
         ("exp_overflow", "cause", 3),
     ),
     "cast_overflow": (
         Recipe(linear(n.through_half), rate=0.005, spoil=outlier(100)),
         ("cast_overflow", "cause", 3),
     ),
-    "guarded_log": (Recipe(n.mlp(middle=n.guarded_log)), ("log_of_zero", "cause", 0)),
+    "guarded_log": (Recipe(linear(n.guarded_log)), ("log_of_zero", "cause", 0)),
     "half_overflow": (
         Recipe(n.mlp(gain=8), dtype=HALF, rate=1e-4, spoil=outlier(1500)),
         ("fp16_overflow", FIRST, 3),
@@ -192,7 +194,7 @@ FAULTY = {
         ("loss_scaling_stuck", FIRST, 0),
     ),
     "scale_cannot_help": (
-        Recipe(n.mlp(middle=lambda m, x: m.Sqrt(x)), dtype=HALF, loss_scale=1024, scale_factor=2),
+        Recipe(linear(n.root_of_gap), dtype=HALF, loss_scale=1024, scale_factor=2),
         ("sqrt_gradient_at_zero", FIRST, 0),
     ),
     "two_towers": (

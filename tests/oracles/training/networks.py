@@ -90,17 +90,18 @@ def written_softmax(m, scores):
     return m.RealDiv(powers, m.ReduceSum(powers))
 
 
-def attention(mask, softmax=fused_softmax):
+def attention(mask, softmax=fused_softmax, gain=1.0):
     def network(m, x):
+        x = m.dense("embed", x, 16)
         with m.cell("attention-Attention"):
             table = m.stored("position_table", lambda: torch.arange(16.0).sin().to(x.data.dtype))
             tokens = m.Reshape(m.Add(x, m.Load(table)), 32, 4)
             q, k, v = (
-                m.Reshape(m.dense(name, tokens, 4), 8, 4, 4) for name in ("query", "key", "value")
+                m.Reshape(m.dense(name, tokens, 4, gain), 8, 4, 4) for name in ("query", "key", "value")
             )
             keep = m.Less(m.constant(torch.arange(4), torch.int32), m.Reshape(m.lengths, 8, 1, 1))
             weights = softmax(m, mask(m, m.MatMul(q, k, transpose_b=True), keep))
-            x = m.Reshape(m.MatMul(weights, v), 8, 16)
+            x = m.Add(x, m.Reshape(m.MatMul(weights, v), 8, 16))
         return cross_entropy(m, m.dense("head", m.layer_norm("norm", x), 4))
 
     return network
@@ -144,8 +145,21 @@ def through_half(m, x):
     return m.Mul(m.Cast(m.mark(m.Cast(m.Mul(x, 2000.0), torch.float16)), torch.float32), 5e-4)
 
 
+def gap_to_largest(m, x):
+    return m.Sub(m.ReduceMax(x), x)
+
+
+def root_of_gap(m, x):
+    return m.Sqrt(gap_to_largest(m, x))
+
+
+def power_of_gap(m, x):
+    return m.Pow(gap_to_largest(m, x), 0.5)
+
+
 def guarded_log(m, x):
-    return m.Select(m.Less(0.0, x), m.mark(m.Log(x)), 0.0)
+    gap = gap_to_largest(m, x)
+    return m.Select(m.Less(0.0, gap), m.mark(m.Log(gap)), 0.0)
 
 
 def two_towers(m, x):
