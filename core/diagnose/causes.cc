@@ -169,12 +169,14 @@ constexpr auto kWholeTensorRules = std::to_array<WholeTensorRule>({
 });
 
 // The values that an operand is known to hold. If nothing is known, the usual suspects.
-std::vector<double> ProbeValues(const Survey& survey, const Input* input, DType dtype, BadKinds masks) {
+std::vector<double> ProbeValues(const Survey& survey, const Input* input, DType dtype,
+                                BadKinds masks) {
   if (input != nullptr && input->literal) return {*input->literal};
   const Summary* summary =
       input != nullptr && input->value ? survey.dump().summary(*input->value) : nullptr;
   if (summary == nullptr) {
-    return {1, 0, -0.5, 2, 2 * Largest(dtype), (masks & kNegInf) != 0 ? -HUGE_VAL : -Largest(dtype)};
+    return {
+        1, 0, -0.5, 2, 2 * Largest(dtype), (masks & kNegInf) != 0 ? -HUGE_VAL : -Largest(dtype)};
   }
   std::vector<double> values;
   if (summary->min && summary->max) {
@@ -191,7 +193,8 @@ const Cause* ProbeRule(const Survey& survey, const ElementRule& rule, std::span<
                        DType dtype, BadKinds made, BadKinds masks) {
   const auto probes = [&](size_t position) {
     if (position >= rule.arity) return std::vector<double>{0};
-    return ProbeValues(survey, position < inputs.size() ? &inputs[position] : nullptr, dtype, masks);
+    return ProbeValues(survey, position < inputs.size() ? &inputs[position] : nullptr, dtype,
+                       masks);
   };
   const Cause* overflow = nullptr;
   for (const double first : probes(0)) {
@@ -200,7 +203,7 @@ const Cause* ProbeRule(const Survey& survey, const ElementRule& rule, std::span<
       const bool gives_nan = std::isnan(rule.compute({first, second}));
       if (cause == nullptr || (made & (gives_nan ? kNaN : kPosInf | kNegInf)) == 0) continue;
       if (cause == &kInfiniteConstant) continue;
- if (cause->family == kUndefined) return cause;
+      if (cause->family == kUndefined) return cause;
       overflow = cause;
     }
   }
@@ -228,7 +231,8 @@ const Cause* ExplainElement(const ElementRule& rule, OperandValues x, DType dtyp
   return cause != nullptr ? cause : &OverflowCause(dtype);
 }
 
-const Cause& ExplainFromStatistics(const Survey& survey, DumpNodeId node, TensorId output, BadKinds made, BadKinds masks) {
+const Cause& ExplainFromStatistics(const Survey& survey, DumpNodeId node, TensorId output,
+                                   BadKinds made, BadKinds masks) {
   const DType dtype = survey.dump().facts(output)->dtype;
   const std::string_view type = survey.node(node).type;
   const std::vector<Input> inputs = survey.InputsOf(node, survey.dump().StepOf(output));

@@ -32,7 +32,7 @@ void AppendPath(const Survey& survey, const Trace& trace, TensorId end, std::set
     if (node == survey.RolesAround(node).loss) text += " in the loss";
     if (survey.flow().IsState(node)) text += " in a parameter";
     if (k == 0 && !chain.empty() && !trace.ParentOf(path[k])) text += ", made anew";
- if (hidden > 0 && k == kKeptAtEachEnd + hidden)
+    if (hidden > 0 && k == kKeptAtEachEnd + hidden)
       text += ", after " + Counted(hidden, "more operator");
     chain.push_back({PlaceOf(survey.dump(), path[k]), std::move(text)});
   }
@@ -213,7 +213,8 @@ class OriginWriter {
         fmt::format("{} receives {} from {}, whose output is not in the dump", Where(finding_),
                     Made(), producer ? LastSegment(*producer) : "an earlier operator");
     if (finding_.place.io == Io::kOutput) {
-      finding_.summary = fmt::format("{} turns to {}, through operators that are not in the dump", Where(finding_), Made());
+      finding_.summary = fmt::format("{} turns to {}, through operators that are not in the dump",
+                                     Where(finding_), Made());
     }
     finding_.place.node.reset();
     evidence_.dump_next = "Dump the inputs and outputs of every operator in this step.";

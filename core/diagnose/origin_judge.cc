@@ -88,14 +88,17 @@ bool OriginJudge::Escapes(TensorId tensor) const {
   if (survey_.roles().IsForward(node)) {
     return !roles.loss || *roles.loss <= node || !survey_.Output(*roles.loss, step);
   }
-  return roles.checks_overflow || roles.weights.empty() || !survey_.Output(roles.weights.front(), step);
+  return roles.checks_overflow || roles.weights.empty() ||
+         !survey_.Output(roles.weights.front(), step);
 }
 
 // A consumer that hands the bad values on counts too: its own output is judged in turn.
 bool OriginJudge::IsAbsorbedBy(DumpNodeId consumer, TensorId tensor) const {
   const auto output = survey_.Output(consumer, survey_.dump().StepOf(tensor));
   const Traits& traits = survey_.flow().traits(consumer);
-  if (!output || survey_.dump().summary(*output) == nullptr || traits.is_optimizer || traits.checks_overflow) return false;
+  if (!output || survey_.dump().summary(*output) == nullptr || traits.is_optimizer ||
+      traits.checks_overflow)
+    return false;
   if (survey_.Kinds(*output) != 0) return true;
   const auto operands = survey_.flow().Operands(consumer);
   const bool reads_it = std::any_of(operands.begin(), operands.end(), [&](const Operand& operand) {
@@ -217,7 +220,8 @@ Origin::Outcome OriginJudge::OutcomeOf(const Origin& origin) const {
   const bool is_undefined = origin.cause != nullptr &&
                             origin.cause->family == Cause::Family::kUndefined && !origin.is_guess;
   const bool is_seen_absorbed = !origin.escapes && survey_.flow().HasEdges(origin.node);
- if (!survey_.roles().IsForward(origin.node) && !is_undefined && !is_seen_absorbed && WasUpdateSkipped(origin)) {
+  if (!survey_.roles().IsForward(origin.node) && !is_undefined && !is_seen_absorbed &&
+      WasUpdateSkipped(origin)) {
     return Origin::Outcome::kSkipped;
   }
   return origin.escapes ? Origin::Outcome::kHarmful : Origin::Outcome::kAbsorbed;

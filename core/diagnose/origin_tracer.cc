@@ -49,7 +49,8 @@ OriginId OriginTracer::AddEarlier(TensorId tensor, bool is_guess) {
 OriginId OriginTracer::AddComputed(DumpNodeId node, TensorId output, BadKinds made, bool is_guess) {
   const OriginId id = Add(Origin::Kind::kComputed, output, node, is_guess);
   trace_.origins()[id].made = made;
-  trace_.origins()[id].cause = &ExplainFromStatistics(survey_, node, output, made, last_mask_ ? survey_.Kinds(*last_mask_) : 0);
+  trace_.origins()[id].cause = &ExplainFromStatistics(survey_, node, output, made,
+                                                      last_mask_ ? survey_.Kinds(*last_mask_) : 0);
   return id;
 }
 
@@ -86,7 +87,7 @@ void OriginTracer::TraceRun(RunId id) {
   run_ = &dump_.runs()[id];
   rank_ = dump_.programs()[run_->program].rank;
   last_fault_ = last_mask_ = std::nullopt;
- arrivals_.clear();
+  arrivals_.clear();
   std::vector<DumpNodeId> suspects;
   for (TensorId tensor = run_->first_tensor; tensor < run_->end_tensor; ++tensor) {
     if (survey_.Kinds(tensor) == 0 && !dump_.tensors()[tensor].overflowed) continue;
@@ -212,7 +213,7 @@ void OriginTracer::Take(Source source, Reading& reading) const {
     reading.mask = source;
     reading.mask_kinds |=
         survey_.Kinds(source.parent.value_or(trace_.origins()[source.origin].tensor));
-  return;
+    return;
   }
   // The earliest, but one that earlier steps absorbed only if there is no other.
   const auto order = [&](const Source& other) {
@@ -274,7 +275,8 @@ std::optional<OriginTracer::Source> OriginTracer::SourceOfInput(DumpNodeId node,
   if (input.operand == nullptr) return SourceOfArrival(node, input, position);
   auto known = arrivals_.find(input.operand->producer);
   if (known == arrivals_.end()) {
-    known = arrivals_.emplace(input.operand->producer, SourceOfArrival(node, input, position)).first;
+    known =
+        arrivals_.emplace(input.operand->producer, SourceOfArrival(node, input, position)).first;
   }
   return Source{trace_.RootOf(known->second.origin), known->second.parent};
 }

@@ -63,7 +63,7 @@ class OriginTracer {
   const Run* run_ = nullptr;
   uint32_t rank_ = 0;
   std::optional<TensorId> last_fault_, last_mask_;
- std::unordered_map<graph::NodeId, Source> arrivals_;  // By the undumped producer.
+  std::unordered_map<graph::NodeId, Source> arrivals_;  // By the undumped producer.
 
   // By rank, then name: the latest tensor of each parameter that is non-finite now.
   std::map<uint32_t, std::map<std::string_view, TensorId>> bad_state_;

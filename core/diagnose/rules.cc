@@ -38,7 +38,8 @@ std::optional<TensorId> LearningRate(const Survey& survey, ProgramId program, in
     // Without edges, the schedule is looked up just before the first update.
     if (roles.has_edges || roles.optimizers.empty() || roles.optimizers.front() == 0) continue;
     const DumpNodeId before = roles.optimizers.front() - 1;
-    if (survey.flow().traits(before).is_lookup && is_scalar(survey.Output(before, step))) return survey.Output(before, step);
+    if (survey.flow().traits(before).is_lookup && is_scalar(survey.Output(before, step)))
+      return survey.Output(before, step);
   }
   return std::nullopt;
 }

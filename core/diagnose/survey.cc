@@ -165,8 +165,8 @@ std::vector<bool> Survey::Downstream(ProgramId program, std::vector<DumpNodeId> 
 
 // Each list ends with the operators' outputs, in order; what the step was given comes before.
 const Survey::Twins& Survey::TwinsOf(RunId run_id) const {
- Twins& twins = twins_[run_id];
- if (!twins.empty()) return twins;
+  Twins& twins = twins_[run_id];
+  if (!twins.empty()) return twins;
   const auto add = [&](std::optional<TensorId> id) {
     const Summary* summary = id ? dump_->summary(*id) : nullptr;
     if (summary != nullptr) twins[StatisticsHash(*summary, Kinds(*id))].push_back(*id);
@@ -183,15 +183,15 @@ const Survey::Twins& Survey::TwinsOf(RunId run_id) const {
   for (TensorId id = run.first_tensor; id < run.end_tensor; ++id) {
     const bool is_operator = dump_->NodeOf(id).kind == graph::NodeKind::kOperator;
     if (is_operator && dump_->tensors()[id].io == Io::kOutput) add(id);
-}
- return twins;
+  }
+  return twins;
 }
 
 std::optional<TensorId> Survey::FindTwin(TensorId id) const {
   const Summary* summary = dump_->summary(id);
   if (summary == nullptr) return std::nullopt;
   const Twins& twins = TwinsOf(dump_->tensors()[id].run);
- const auto found = twins.find(StatisticsHash(*summary, Kinds(id)));
+  const auto found = twins.find(StatisticsHash(*summary, Kinds(id)));
   if (found == twins.end()) return std::nullopt;
   const auto later =
       std::partition_point(found->second.begin(), found->second.end(), [&](TensorId other) {

@@ -13,7 +13,8 @@ std::optional<DumpNodeId> OptimizerOf(const Survey& survey, TensorId weight) {
   if (survey.flow().traits(node).is_optimizer) return node;
   if (survey.flow().HasEdges(node)) return survey.flow().WriterOf(node);
   // An optimizer returns the weight as it is saved.
-  const auto twin = survey.RolesAround(node).optimizers.empty() ? std::nullopt : survey.FindTwin(weight);
+  const auto twin =
+      survey.RolesAround(node).optimizers.empty() ? std::nullopt : survey.FindTwin(weight);
   const bool is_update = twin && survey.flow().traits(survey.NodeOf(*twin)).is_optimizer;
   return is_update ? std::optional(survey.NodeOf(*twin)) : std::nullopt;
 }
@@ -37,7 +38,7 @@ std::vector<WeightHistory> WeightHistories(const Survey& survey, ProgramId progr
       if (!tensor || dump.summary(*tensor) == nullptr) continue;
       if (!history) history = WeightHistory{node, *tensor};
       if (!history->optimizer) history->optimizer = OptimizerOf(survey, *tensor);
- auto update = UpdateOf(dump, *tensor);
+      auto update = UpdateOf(dump, *tensor);
       if (!update && last != nullptr) {
         // Across a gap the size of a change means nothing, but its absence does.
         update = Update{UpdateFromStatistics(*dump.summary(*tensor), *last).changed, false,

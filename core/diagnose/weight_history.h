@@ -18,7 +18,7 @@ struct WeightHistory {
   bool changed = false;
   bool is_exact = true;  // Whether the comparisons were of values, not of statistics.
   double largest_ratio = 0;
- std::optional<DumpNodeId> optimizer;
+  std::optional<DumpNodeId> optimizer;
 };
 
 // One entry for each of TrackedWeights that was dumped in those steps.

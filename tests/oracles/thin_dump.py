@@ -36,16 +36,30 @@ def statistics_row(name, body):
     stored = np.load(io.BytesIO(body))
     values = stored.astype(np.float64)
     finite = values[np.isfinite(values)]
-    figures = [f"{reduce(finite):.6g}" if finite.size else "null" for reduce in (np.max, np.min, np.mean)]
-    counts = [test.sum() for test in (np.isnan(values), np.isneginf(values), np.isposinf(values), values == 0)]
+    figures = [
+        f"{reduce(finite):.6g}" if finite.size else "null" for reduce in (np.max, np.min, np.mean)
+    ]
+    counts = [
+        test.sum()
+        for test in (np.isnan(values), np.isneginf(values), np.isposinf(values), values == 0)
+    ]
     shape = '"(' + ",".join(map(str, stored.shape)) + ')"'
-    row = [fields[0], ".".join(fields[1 : side - 3]), *fields[side - 3 : side + 2], stored.nbytes, stored.dtype, shape]
+    row = [
+        fields[0],
+        ".".join(fields[1 : side - 3]),
+        *fields[side - 3 : side + 2],
+        stored.nbytes,
+        stored.dtype,
+        shape,
+    ]
     return ",".join(map(str, [*row, *figures, values.size, *counts]))
 
 
 def thin(members, target, parts):
     # A statistics file would bring back whatever else is left out.
-    keeps_statistics = parts == ["values"] and any(path.endswith("/statistic.csv") for path in members)
+    keeps_statistics = parts == ["values"] and any(
+        path.endswith("/statistic.csv") for path in members
+    )
     rows = collections.defaultdict(list)
     with zipfile.ZipFile(target, "w") as archive:
         for path, body in members.items():

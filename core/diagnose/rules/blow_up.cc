@@ -120,9 +120,12 @@ class BlowUpSearch {
   bool RunsAway(size_t at) const {
     constexpr double kDoubling = 2;
     const auto first_loss = at > 0 ? LossUpTo(at - 1) : steps_[0].loss;
-    const auto loss_grew = [&](double factor) { return first_loss && steps_.back().loss > factor * *first_loss; };
+    const auto loss_grew = [&](double factor) {
+      return first_loss && steps_.back().loss > factor * *first_loss;
+    };
     if (loss_grew(limits_.loss_growth)) return true;
-    if (fault_ == nullptr || fault_->kind == Origin::Kind::kBatch || !IsLarge(steps_.size() - 1)) return false;
+    if (fault_ == nullptr || fault_->kind == Origin::Kind::kBatch || !IsLarge(steps_.size() - 1))
+      return false;
     const bool weights_double = 1 + steps_.back().ratio.value_or(0) > kDoubling;
     return weights_double || (fault_->IsOverflow() && (!first_loss || loss_grew(kDoubling)));
   }
@@ -181,8 +184,10 @@ class BlowUpSearch {
       return finding;
     };
     const double ratio = steps_[at].ratio.value_or(0);
-    const std::string effect = fmt::format("the weights change by {} in one step",
-        ratio < 10 ? fmt::format("{:.0f}%", 100 * ratio) : fmt::format("{:.3g} times their norm", ratio));
+    const std::string effect =
+        fmt::format("the weights change by {} in one step",
+                    ratio < 10 ? fmt::format("{:.0f}%", 100 * ratio)
+                               : fmt::format("{:.3g} times their norm", ratio));
     if (const auto jump = RateJumpBefore(at)) {
       Finding finding = start(RateOrWeight(*jump), *jump, "learning_rate_too_high");
       finding.summary = fmt::format("The learning rate jumps from {} to {} in {}, and {}",

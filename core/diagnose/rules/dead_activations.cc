@@ -113,7 +113,7 @@ std::vector<ProgramId> FindDeadActivations(const Survey& survey, int64_t end_ste
                                            Results& results) {
   std::vector<ProgramId> affected;
   size_t checked = 0;
- bool has_outputs = false;
+  bool has_outputs = false;
   for (const ProgramId id : survey.programs()) {
     const Program& program = survey.dump().programs()[id];
     const std::vector<int64_t> steps = survey.StepsOf(id, end_step);
@@ -121,8 +121,9 @@ std::vector<ProgramId> FindDeadActivations(const Survey& survey, int64_t end_ste
     std::vector<bool> starved(program.end_node - program.first_node);
     size_t candidates = 0;
     for (DumpNodeId node = program.first_node; node < program.end_node && !steps.empty(); ++node) {
-      has_outputs |= survey.node(node).kind == graph::NodeKind::kOperator && survey.roles().OutputFacts(node) != nullptr;
- if (!IsLayerActivation(survey, node)) continue;
+      has_outputs |= survey.node(node).kind == graph::NodeKind::kOperator &&
+                     survey.roles().OutputFacts(node) != nullptr;
+      if (!IsLayerActivation(survey, node)) continue;
       ++checked;
       if (starved[node - program.first_node] ||
           !IsAllZero(survey, survey.Output(node, steps.back())))
@@ -139,7 +140,8 @@ std::vector<ProgramId> FindDeadActivations(const Survey& survey, int64_t end_ste
     }
     if (!dead.empty()) affected.push_back(id);
   }
-  results.checks.push_back(has_outputs ? Check{"dead_activations", Check::Status::kRan,
+  results.checks.push_back(has_outputs
+                               ? Check{"dead_activations", Check::Status::kRan,
                                        "Checked " + Counted(checked, "rectifier") + "."}
                                : Check{"dead_activations", Check::Status::kSkipped,
                                        "Needs the operators' outputs in a step before any fault."});

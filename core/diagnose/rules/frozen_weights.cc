@@ -34,7 +34,8 @@ Finding DescribeFrozen(const Survey& survey, const std::vector<WeightHistory>& f
   const auto frozen_matrices =
       static_cast<size_t>(std::count_if(frozen.begin(), frozen.end(), is_matrix));
   // Position tables and normalisation constants are parameters too, and often fixed by design.
-  const bool looks_meant = (frozen_matrices >= 2 && 2 * frozen_matrices > matrix_count) || !IsLayerWeightName(survey.node(weight.node).name);
+  const bool looks_meant = (frozen_matrices >= 2 && 2 * frozen_matrices > matrix_count) ||
+                           !IsLayerWeightName(survey.node(weight.node).name);
   Finding finding = FindingAt(survey.dump(), weight.first,
                               looks_meant ? Severity::kWarning : Severity::kFault, "frozen_weight");
   Evidence& evidence = finding.evidence;
@@ -70,20 +71,24 @@ void FindFrozenWeights(const Survey& survey, Results& results) {
     const auto is_trained = [&](const WeightHistory& weight) {
       return weight.optimizer || trained.contains(survey.node(weight.node).name);
     };
-    // Evaluation trains nothing. Without a graph, only the other weights' optimizers show who is left out.
-    const bool can_tell = !roles.weights.empty() && std::any_of(weights.begin(), weights.end(), is_trained) &&
+    // Evaluation trains nothing. Without a graph, only the other weights' optimizers show who is
+    // left out.
+    const bool can_tell = !roles.weights.empty() &&
+                          std::any_of(weights.begin(), weights.end(), is_trained) &&
                           (roles.has_backward || !roles.optimizers.empty());
     if (!can_tell) continue;
     std::vector<WeightHistory> frozen;
     size_t matrix_count = 0;
     for (const WeightHistory& weight : weights) {
-      
       ++checked;
       is_exact &= weight.is_exact && weight.compared > 0;
       if (survey.roles().IsMatrix(weight.node)) ++matrix_count;
-      if (!weight.changed && !is_trained(weight) && survey.Kinds(weight.first) == 0) frozen.push_back(weight);
+      if (!weight.changed && !is_trained(weight) && survey.Kinds(weight.first) == 0)
+        frozen.push_back(weight);
     }
-    const auto is_table = [&](const WeightHistory& weight) { return !IsLayerWeightName(survey.node(weight.node).name); };
+    const auto is_table = [&](const WeightHistory& weight) {
+      return !IsLayerWeightName(survey.node(weight.node).name);
+    };
     if (!std::all_of(frozen.begin(), frozen.end(), is_table)) std::erase_if(frozen, is_table);
     if (frozen.empty()) continue;
     Finding finding = DescribeFrozen(survey, frozen, matrix_count);

@@ -72,7 +72,7 @@ class VanishingSearch {
   }
 
   std::optional<TensorId> GradientOf(const WeightHistory& weight, int64_t step) const {
- const auto writer = weight.optimizer;
+    const auto writer = weight.optimizer;
     const auto input =
         writer ? OptimizerInput(survey_, *writer, step, &Traits::gradient_operand) : std::nullopt;
     if (!input) return std::nullopt;
@@ -113,14 +113,16 @@ class VanishingSearch {
 
   bool HasNoRate(const WeightHistory& weight) const {
     if (!weight.optimizer) return false;
-    const auto own = OptimizerInput(survey_, *weight.optimizer, steps_.back(), &Traits::rate_operand);
-    return survey_.ScalarValue(own ? own->value : LearningRate(survey_, program_, steps_.back())) == 0;
+    const auto own =
+        OptimizerInput(survey_, *weight.optimizer, steps_.back(), &Traits::rate_operand);
+    return survey_.ScalarValue(own ? own->value : LearningRate(survey_, program_, steps_.back())) ==
+           0;
   }
 
   bool IsStuck(const Learner& learner) const {
     const WeightHistory& weight = learner.weight;
     return weight.compared >= 2 && !weight.changed && !learner.is_recovering &&
- (HasNoRate(weight) || (weight.is_exact && !learner.gradients.empty()));
+           (HasNoRate(weight) || (weight.is_exact && !learner.gradients.empty()));
   }
 
   // Gradients vanish on their way down, so the first layer suffers too. A small branch beside a
@@ -128,9 +130,11 @@ class VanishingSearch {
   bool ReachesFirstLayer(const std::vector<const Learner*>& starved) const {
     const auto position = [&](const Learner& learner) {
       const auto readers = survey_.flow().Consumers(learner.weight.node);
-      return survey_.flow().IsState(learner.weight.node) && !readers.empty() ? readers.front() : learner.weight.node;
+      return survey_.flow().IsState(learner.weight.node) && !readers.empty() ? readers.front()
+                                                                             : learner.weight.node;
     };
-    const auto first = std::min_element(learners_.begin(), learners_.end(),
+    const auto first = std::min_element(
+        learners_.begin(), learners_.end(),
         [&](const Learner& a, const Learner& b) { return position(a) < position(b); });
     return std::find(starved.begin(), starved.end(), &*first) != starved.end();
   }
@@ -179,7 +183,9 @@ class VanishingSearch {
     const auto saturated = activation ? survey_.Output(*activation, steps_.front()) : std::nullopt;
     const bool is_cut_off = !worst.gradients.empty() && worst.largest_gradient == 0;
     const bool is_fault = saturated || is_cut_off || ReachesFirstLayer(starved);
-    Finding finding = FindingAt(survey_.dump(), saturated.value_or(worst.weight.first), is_fault ? Severity::kFault : Severity::kWarning, "vanishing_gradient");
+    Finding finding =
+        FindingAt(survey_.dump(), saturated.value_or(worst.weight.first),
+                  is_fault ? Severity::kFault : Severity::kWarning, "vanishing_gradient");
     Evidence& evidence = finding.evidence;
     std::string measure = fmt::format("it changes by at most {} of its norm a step",
                                       Brief(worst.weight.largest_ratio));
@@ -188,7 +194,8 @@ class VanishingSearch {
     } else {
       measure = fmt::format("it never exceeds {}, against {} in another layer",
                             Brief(worst.largest_gradient), Brief(largest_gradient_));
-      if (is_cut_off) measure = largest_gradient_ == 0 ? "it is zero in every layer" : "it is exactly zero";
+      if (is_cut_off)
+        measure = largest_gradient_ == 0 ? "it is zero in every layer" : "it is exactly zero";
       evidence.trends.push_back(
           MagnitudeSeries(survey_.dump(), worst.gradients.front(), "Largest gradient"));
       evidence.figures.push_back({"its largest gradient", worst.largest_gradient});

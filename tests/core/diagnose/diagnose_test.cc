@@ -75,7 +75,8 @@ TEST_F(Diagnosing, StatisticsThatCannotShowNaNAreNotCalledHealthy) {
 TEST_F(Diagnosing, FindsAnOriginWithoutCounts) {
   AddCall("Sub-op1", {}, {-1, 2});
   Add("Sqrt-op2", Io::kInput, 0, FactsFor({-1, 2}));
-  Add("Sqrt-op2", Io::kOutput, 0, {.dtype = DType::kF32, .shape = {2}, .summary = Summary{.count = 2, .has_nan = true}});
+  Add("Sqrt-op2", Io::kOutput, 0,
+      {.dtype = DType::kF32, .shape = {2}, .summary = Summary{.count = 2, .has_nan = true}});
   const Diagnosis diagnosis = Finish();
   ASSERT_EQ(diagnosis.findings.size(), 1U);
   EXPECT_EQ(diagnosis.findings[0].kind, "sqrt_of_negative");
@@ -144,7 +145,8 @@ TEST_F(Diagnosing, ListsEachBadTensorOfACheckpoint) {
   AddCall("c", {}, {1, kInfinity});
   const Diagnosis diagnosis = Finish();
   ASSERT_EQ(diagnosis.findings.size(), 2U);
-  EXPECT_EQ(diagnosis.findings[1].summary, "c holds Infinity in 1 of 2 elements, the first at [1].");
+  EXPECT_EQ(diagnosis.findings[1].summary,
+            "c holds Infinity in 1 of 2 elements, the first at [1].");
 }
 
 TEST_F(Diagnosing, AFaultOutsideTheSelectedNodesIsNotCalledHealthy) {

@@ -1,14 +1,16 @@
 #!/usr/bin/python3
 """Train small faulty and healthy networks with PyTorch and write them as MindSpore dumps.
 
-    make_runs.py OUT [--seed N] [NAME...]
+    make_runs.py OUT [--seed N] [--pack FILE.tar.xz] [NAME...]
 
 OUT gets one zip per run and truth.json. Every fault comes from a network, its settings or its
-data; no tensor is edited. The causes are model-labelled.
+data; no tensor is edited. The causes are model-labelled. --pack also joins them into one small
+file, as for tests/fixtures/training_runs.tar.xz, which holds most of the runs.
 """
 import argparse
 import json
 import math
+import tarfile
 from pathlib import Path
 
 import torch
@@ -58,7 +60,9 @@ HEALTHY = {
     "infinite_mask": Recipe(
         n.attention(n.select_mask(-math.inf), n.written_softmax), range(3), with_inputs=False
     ),
-    "small_attention": Recipe(n.attention(n.select_mask(-1e9), gain=0.005), optimizer="SGD", rate=1e-3),
+    "small_attention": Recipe(
+        n.attention(n.select_mask(-1e9), gain=0.005), optimizer="SGD", rate=1e-3
+    ),
     "absorbed_slope": Recipe(n.mlp(middle=lambda m, x: m.Sqrt(x))),
     "cast_mask": Recipe(n.attention(n.cast_mask), dtype=HALF),
     "least_half_mask": Recipe(n.attention(n.select_mask(-65504.0)), dtype=HALF),
@@ -230,6 +234,7 @@ def main():
     parser.add_argument("out", type=Path)
     parser.add_argument("names", nargs="*")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--pack", type=Path)
     args = parser.parse_intermixed_args()
     torch.set_num_threads(1)
     args.out.mkdir(parents=True, exist_ok=True)
@@ -237,6 +242,13 @@ def main():
         name: make_run(name, args.out, args.seed) for name in args.names or [*HEALTHY, *FAULTY]
     }
     (args.out / "truth.json").write_text(json.dumps(truth, indent=2) + "\n")
+    if args.pack:
+        with tarfile.open(args.pack, "w:xz") as archive:
+            for name in ["truth.json", *(f"{name}.zip" for name in truth)]:
+                member = tarfile.TarInfo(name)
+                member.size = (args.out / name).stat().st_size
+                with (args.out / name).open("rb") as body:
+                    archive.addfile(member, body)
 
 
 if __name__ == "__main__":

@@ -97,7 +97,8 @@ def attention(mask, softmax=fused_softmax, gain=1.0):
             table = m.stored("position_table", lambda: torch.arange(16.0).sin().to(x.data.dtype))
             tokens = m.Reshape(m.Add(x, m.Load(table)), 32, 4)
             q, k, v = (
-                m.Reshape(m.dense(name, tokens, 4, gain), 8, 4, 4) for name in ("query", "key", "value")
+                m.Reshape(m.dense(name, tokens, 4, gain), 8, 4, 4)
+                for name in ("query", "key", "value")
             )
             keep = m.Less(m.constant(torch.arange(4), torch.int32), m.Reshape(m.lengths, 8, 1, 1))
             weights = softmax(m, mask(m, m.MatMul(q, k, transpose_b=True), keep))

@@ -178,7 +178,7 @@ def write_tensor(archive, folder, kind, name, place, data):
 
 
 def write_file(archive, path, body):
-    archive.writestr(zipfile.ZipInfo(f"rank_0/{path}"), body, zipfile.ZIP_DEFLATED)
+    archive.writestr(zipfile.ZipInfo(f"rank_0/{path}"), body)
 
 
 def write_step(archive, model):

@@ -34,7 +34,11 @@ function Part({ title, children }: { title: string; children: ComponentChildren 
   );
 }
 
-function PlaceLink(props: { place: FindingPlace; element?: number[]; children?: ComponentChildren }) {
+function PlaceLink(props: {
+  place: FindingPlace;
+  element?: number[];
+  children?: ComponentChildren;
+}) {
   const { place, element, children } = props;
   if (place.node === null) return <span class="muted">outside the dump</span>;
   return (

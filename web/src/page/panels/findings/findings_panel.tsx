@@ -43,7 +43,14 @@ function Thresholds({ thresholds }: { thresholds: Threshold[] }) {
           <div key={name}>
             <label class="row">
               <span class="grow">{words(name)}</span>
-              <input name={name} type="number" min="0" step="any" required defaultValue={String(value)} />
+              <input
+                name={name}
+                type="number"
+                min="0"
+                step="any"
+                required
+                defaultValue={String(value)}
+              />
             </label>
             <p class="muted">{meaning}</p>
           </div>
@@ -91,7 +98,11 @@ export function FindingsPanel() {
     <div class="scroll">
       <ErrorText>{failure}</ErrorText>
       {found.findings.map((finding, k) => (
-        <FindingView key={finding.summary} finding={finding} open={k === 0 && finding.severity !== 'note'} />
+        <FindingView
+          key={finding.summary}
+          finding={finding}
+          open={k === 0 && finding.severity !== 'note'}
+        />
       ))}
       <Checks checks={found.checks} open={found.verdict !== 'fault'} />
       <Thresholds thresholds={found.thresholds} />

@@ -41,7 +41,9 @@ interface Shading {
 
 function shadingOf(map: HeatMap, isShare: boolean): Shading {
   if (isShare) return { least: 0, most: 1, shade: (value) => value };
-  const values = map.cells.flat().flatMap((cell) => (Number(cell?.value) > 0 ? Number(cell?.value) : []));
+  const values = map.cells
+    .flat()
+    .flatMap((cell) => (Number(cell?.value) > 0 ? Number(cell?.value) : []));
   const least = values.reduce((a, b) => Math.min(a, b), values[0] ?? 1);
   const most = values.reduce((a, b) => Math.max(a, b), least);
   const span = Math.log(most / least) || 1;
@@ -62,7 +64,9 @@ function paint(canvas: HTMLCanvasElement, map: HeatMap, shading: Shading, widthP
     cells.forEach((cell, column) => {
       if (!cell || (!cell.non_finite && cell.value === null)) return;
       const gap = map.columns[column + 1]?.rank === map.columns[column]?.rank ? 0.5 : 3;
-      context.fillStyle = cell.non_finite ? fault : interpolateViridis(shading.shade(Number(cell.value)));
+      context.fillStyle = cell.non_finite
+        ? fault
+        : interpolateViridis(shading.shade(Number(cell.value)));
       context.fillRect(column * width, row * ROW_PX, Math.max(1, width - gap), ROW_PX - 1);
       // A glyph as well, for those who cannot tell the colour.
       context.fillStyle = surface;
@@ -109,7 +113,9 @@ function Grid({ map, isShare }: { map: HeatMap; isShare: boolean }) {
     const move = MOVES[event.key];
     if (!move) return;
     event.preventDefault();
-    const next = spot ? { row: spot.row + move[0], column: spot.column + move[1] } : { row: 0, column: 0 };
+    const next = spot
+      ? { row: spot.row + move[0], column: spot.column + move[1] }
+      : { row: 0, column: 0 };
     if (cellAt(next) !== undefined) setSpot(next);
   };
   const pointed = cellAt(spot);
@@ -117,7 +123,13 @@ function Grid({ map, isShare }: { map: HeatMap; isShare: boolean }) {
 
   return (
     <>
-      <div class="scroll layer-map" tabIndex={0} role="group" aria-label="Layers by steps; arrow keys move and Enter opens" onKeyDown={onKeyDown}>
+      <div
+        class="scroll layer-map"
+        tabIndex={0}
+        role="group"
+        aria-label="Layers by steps; arrow keys move and Enter opens"
+        onKeyDown={onKeyDown}
+      >
         <span class="layer-head" />
         <div class="layer-head muted">
           {rankSpans(map).map(({ rank, count, first, last }) => (
@@ -157,7 +169,9 @@ function Grid({ map, isShare }: { map: HeatMap; isShare: boolean }) {
       </div>
       <p class="trend-note row muted">
         <span class="grow ellipsis" aria-live="polite">
-          {pointed ? cellText(pointed) : 'A click on a cell opens its tensor. × marks NaN and infinities.'}
+          {pointed
+            ? cellText(pointed)
+            : 'A click on a cell opens its tensor. × marks NaN and infinities.'}
         </span>
         {numberText(shading.least, 2)}
         <span class="layer-ramp" style={{ background: `linear-gradient(90deg,${ramp})` }} />
