@@ -13,7 +13,7 @@ import { launchChromium } from './browsers';
 export const PAGE_PATH = fileURLToPath(new URL('../../build/web/index.html', import.meta.url));
 export const PAGE_URL = pathToFileURL(PAGE_PATH).href;
 /** Generous: tests share the machine with builds. */
-export const TIMEOUT_MS = Number(process.env.DUMPLENS_TEST_TIMEOUT_MS ?? 60_000);
+export const TIMEOUT_MS = 60_000;
 
 let browser: Promise<Browser> | undefined;
 

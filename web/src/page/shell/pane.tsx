@@ -3,13 +3,15 @@ import type { VNode } from 'preact';
 import { useErrorBoundary } from 'preact/hooks';
 
 import { collect, type Panel, type Region } from '../extension';
-import { messageOf } from '../state/session';
+import { info, isLive, messageOf } from '../state/session';
 import { showPanel, view } from '../state/view';
 import { Button } from '../ui/button';
 import { Empty } from '../ui/labels';
 import { countText } from '../ui/text';
 
 export function panelsOf(region: Region): Panel[] {
+  // The bottom pane is for values. A bare graph has none, and can use the room.
+  if (region === 'bottom' && info.value?.tensors === 0 && !isLive.value) return [];
   return collect((extension) => extension.panels).filter(
     (panel) => panel.region === region && (panel.when?.() ?? true),
   );

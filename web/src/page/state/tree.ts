@@ -6,7 +6,7 @@ import { resource } from './resource';
 import { net, node, rank, step } from './selection';
 import { engine, revision } from './session';
 import { select, view } from './view';
-import { edited, watchRevision } from './watchpoints';
+import { edited, marksKey } from './watchpoints';
 
 export type Scopes = ReadonlyMap<string, Scope>;
 
@@ -57,7 +57,7 @@ const editedWatchpoint = computed(() => edited.value?.id);
 
 /** Emptied whenever the marks may have changed. */
 const scopeCache = computed(() => {
-  void [revision.value, watchRevision.value, scanned.value];
+  void [revision.value, marksKey.value];
   const context = { ...treeContext.value, watchpoint: editedWatchpoint.value };
   return { context, scopes: new Map<string, Scope>() };
 });

@@ -5,8 +5,8 @@ import { scanned } from './analysis';
 import { attempt, notify } from './notice';
 import { save, saved } from './preferences';
 import { resource } from './resource';
-import { net, rank } from './selection';
-import { engine, opening } from './session';
+import { net, rank, step } from './selection';
+import { engine, isLive, opening } from './session';
 
 /** Counts changes of the watchpoints. Whatever shows hits asks again when it moves. */
 export const watchRevision = signal(0);
@@ -37,6 +37,19 @@ function countHits(filter: () => { net?: string | undefined; rank?: number | und
 
 export const allHitCounts = countHits(() => ({}));
 export const rankHitCounts = countHits(() => ({ net: net.value, rank: rank.value }));
+
+/** The marks on nodes are the hits of the step that the core stands at, so it follows the page. */
+const stepCheck = resource(() => {
+  const [at, changes] = [step.value, watchRevision.value];
+  if (at === undefined || isLive.value || !scanned.value) return undefined;
+  if (changes === 0 && !hasHits.value) return undefined;
+  return (dump, signal) => dump.call('control', { mode: 'jump', step: at }, { signal });
+});
+
+/** Changes whenever the marks on nodes may have. */
+export const marksKey = computed(() =>
+  [scanned.value, watchRevision.value, stepCheck.value.loading].join(),
+);
 
 export async function watchFileText(dump: Engine): Promise<string> {
   const { version, watchpoints: all } = await dump.call('watchpoints.export', {});

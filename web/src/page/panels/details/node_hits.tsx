@@ -29,7 +29,8 @@ export function NodeHits({ node }: { node: string }): VNode | null {
             }}
           >
             {hit.condition} on {slotText(hit)}
-          </button>{' '}
+          </button>
+          <br />
           {hit.detail}
         </p>
       ))}

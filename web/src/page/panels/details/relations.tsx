@@ -1,11 +1,10 @@
 import type { VNode } from 'preact';
 
 import type { Relative } from '../../../api/graph';
-import { scanned } from '../../state/analysis';
 import { selectedNodeQuery } from '../../state/tree';
 import { useCall } from '../../state/use_call';
 import { view } from '../../state/view';
-import { watchRevision } from '../../state/watchpoints';
+import { marksKey } from '../../state/watchpoints';
 import { NodeLink } from '../../ui/labels';
 import { MarkBadges } from '../../ui/mark_badges';
 import { countText } from '../../ui/text';
@@ -34,10 +33,11 @@ function Relatives(props: { side: 'input' | 'output'; all: Relative[]; count: nu
 export function Relations(): VNode | null {
   const query = selectedNodeQuery.value;
   const slot = view.value.io === 'input' ? 0 : (view.value.slot ?? 0);
-  const { data } = useCall('graph.relations', query && { ...query, slot, limit: LISTED }, [
-    watchRevision.value,
-    scanned.value,
-  ]);
+  const { data } = useCall(
+    'graph.relations',
+    query && { ...query, slot, limit: LISTED },
+    marksKey.value,
+  );
   if (!data || data.producer_count + data.consumer_count === 0) return null;
   return (
     <section class="section">

@@ -2,6 +2,7 @@ import { signal } from '@preact/signals';
 import { select, type Selection } from 'd3-selection';
 import { type D3ZoomEvent, zoom, zoomIdentity, type ZoomTransform } from 'd3-zoom';
 
+import type { Size } from '../../ui/use_size';
 import { contains, type Point, type Rect } from './geometry';
 
 const MARGIN_PX = 16;
@@ -9,9 +10,16 @@ const SCALES: [number, number] = [0.01, 3];
 /** Labels can be read down to this scale. */
 const READABLE_SCALE = 0.7;
 
+/** The centre nearest to `wanted` that shows no needless emptiness along one axis. */
+function keepInside(wanted: number, length: number, reach: number): number {
+  return length <= 2 * reach ? length / 2 : Math.max(reach, Math.min(length - reach, wanted));
+}
+
 /** Pans and zooms the graph. It outlives the panel, so that a look at another tab loses nothing. */
 class Camera {
   readonly transform = signal<ZoomTransform>(zoomIdentity);
+  /** The size of the scene. Only the user moves the camera beyond it. */
+  limits: Size = { width: 0, height: 0 };
   private surface: Selection<HTMLElement, unknown, null, undefined> | undefined;
   private readonly behaviour = zoom<HTMLElement, unknown>()
     .scaleExtent(SCALES)
@@ -49,7 +57,10 @@ class Camera {
     const moved = zoomIdentity
       .translate(width / 2, height / 2)
       .scale(scale)
-      .translate(-x, -y);
+      .translate(
+        -keepInside(x, this.limits.width, (width / 2 - MARGIN_PX) / scale),
+        -keepInside(y, this.limits.height, (height / 2 - MARGIN_PX) / scale),
+      );
     if (this.surface) this.behaviour.transform(this.surface, moved);
   }
 

@@ -64,7 +64,8 @@ let followed: typeof focus.value | null = null;
 function useFocus(scene: Scene | undefined, isSettled: boolean): void {
   const wanted = focus.value;
   useEffect(() => {
-    if (!scene) followed = null;
+    if (scene) camera.limits = scene;
+    else followed = null;
     // Signals may have moved on since this render.
     if (!scene || scene !== layout.peek().data || scopes.peek().loading || !isSettled) return;
     if (followed === wanted) return;
@@ -157,7 +158,7 @@ export function GraphPanel(): VNode {
   useLayoutEffect(() => (surface.current ? camera.attach(surface.current) : undefined), []);
   // Another size shows another part of the scene.
   useEffect(() => {
-    camera.panBy(1e-6, 0);
+    camera.panBy(0, 0);
   }, [size]);
   useFocus(scene, !isBusy && size.width > 0);
 

@@ -1,12 +1,11 @@
 import type { VNode } from 'preact';
 
 import type { SearchParams } from '../../../api/graph';
-import { scanned } from '../../state/analysis';
 import { attempt } from '../../state/notice';
 import { node, step } from '../../state/selection';
 import { usePages } from '../../state/use_pages';
 import { select } from '../../state/view';
-import { edited, watchRevision } from '../../state/watchpoints';
+import { edited, marksKey } from '../../state/watchpoints';
 import { Button } from '../../ui/button';
 import { Empty, NodeName } from '../../ui/labels';
 import { MarkBadges } from '../../ui/mark_badges';
@@ -17,7 +16,7 @@ import { checkedState, setWatched, toggleWatched, WatchBox } from './watch_box';
 
 function useMatches(search: SearchParams) {
   const params = { ...search, tree: true, mark_step: step.value, watchpoint: edited.value?.id };
-  return usePages([params, watchRevision.value, scanned.value], async (dump, range, signal) => {
+  return usePages([params, marksKey.value], async (dump, range, signal) => {
     const { total, nodes, tree } = await dump.call('search', { ...params, ...range }, { signal });
     const marks = new Map(tree?.map((item) => [item.path, item.marks]));
     return { total, rows: nodes.map((match) => ({ ...match, marks: marks.get(match.path) })) };

@@ -1,13 +1,15 @@
 import './tensors.css';
 
-import { signal } from '@preact/signals';
+import { effect, signal } from '@preact/signals';
 import { useMemo } from 'preact/hooks';
 
 import type { Io, Row } from '../../../api/methods';
+import type { Engine } from '../../../engine/engine';
 import type { Extension } from '../../extension';
 import { scan, scanned } from '../../state/analysis';
+import { attempt } from '../../state/notice';
 import { isSelected, moment, net } from '../../state/selection';
-import { info } from '../../state/session';
+import { engine, info } from '../../state/session';
 import { details } from '../../state/tree';
 import { usePages } from '../../state/use_pages';
 import { select, view } from '../../state/view';
@@ -22,12 +24,13 @@ const FIGURES = ['min', 'max', 'mean'] as const;
 /** How far down the list the selection is looked for. */
 const REVEALED_ROWS = 300;
 
-const filter = signal({
+const NO_FILTER = {
   text: '',
   io: undefined as Io | undefined,
   everywhere: false,
   nonFinite: false,
-});
+};
+const filter = signal(NO_FILTER);
 
 function change(part: Partial<typeof filter.value>): void {
   filter.value = { ...filter.value, ...part };
@@ -191,7 +194,19 @@ function TensorList() {
   );
 }
 
+/** A lone tensor is what the user came to see. */
+async function selectLoneTensor(dump: Engine): Promise<void> {
+  const [lone] = (await dump.call('stats', { limit: 1, scan: false })).tensors;
+  if (lone && view.peek().node === undefined) select(lone, {}, { replace: true });
+}
+
 export default {
+  start: () => {
+    effect(() => {
+      if (engine.value && info.peek()?.tensors === 1) attempt(selectLoneTensor(engine.value));
+      if (!engine.value) filter.value = NO_FILTER;
+    });
+  },
   panels: [
     {
       id: 'tensors',

@@ -48,7 +48,7 @@ function Toolbar({ watchpoint }: { watchpoint: number | undefined }) {
         label="Hits of which watchpoint"
         value={watchpoint}
         options={[
-          [undefined, 'Any watchpoint'],
+          [undefined, 'All'],
           ...watchpoints.value.map(({ id, text }) => [id, `${String(id)} ${text}`] as const),
         ]}
         onChange={(value) => {

@@ -151,8 +151,8 @@ function Entry({ watchpoint }: { watchpoint: ListedWatchpoint }) {
     <li aria-current={editedId.value === id || undefined}>
       <div class="row">
         <span class="badge tone-hit">{id}</span>
-        <span class="grow ellipsis" title={text}>
-          {name ? `${name}: ${text}` : text}
+        <span class="grow ellipsis" title={name ? `${name}: ${text}` : text}>
+          {text}
         </span>
         <Button
           icon="edit"
