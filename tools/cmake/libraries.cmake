@@ -20,7 +20,7 @@ endfunction()
 #
 # Makes `dumplens_NAME` from the sources in and below the current folder. It is an object library,
 # so that files which only register a request or a format are not dropped by the linker. SMALL
-# optimises for size. Highway includes `*kernels.cc` once per instruction set, so those stay alone.
+# optimises for size and compile time. Highway includes `*kernels.cc` once per instruction set, so those stay alone.
 function(dumplens_library name)
   cmake_parse_arguments(PARSE_ARGV 1 ARG SMALL "" "USES;LINKS")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
@@ -31,7 +31,7 @@ function(dumplens_library name)
   list(TRANSFORM ARG_USES PREPEND dumplens_)
   target_link_libraries(${target} PUBLIC dumplens_options ${ARG_USES} ${ARG_LINKS})
   if(ARG_SMALL)
-    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:$<IF:$<BOOL:${EMSCRIPTEN}>,-Oz,-Os>>)
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:$<IF:$<BOOL:${EMSCRIPTEN}>,-Oz,-O1>>)
   endif()
   set_source_files_properties(${kernels} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O2)
   dumplens_unity(${target})
