@@ -4,8 +4,8 @@
 #include "core/base/text.h"
 #include "tools/cli/command.h"
 #include "tools/cli/output.h"
+#include "tools/cli/save_output.h"
 #include "tools/cli/watch_file.h"
-#include "tools/host/output_file.h"
 
 namespace dumplens::cli {
 namespace {
@@ -61,7 +61,7 @@ Result<Exit> RunCheck(Invocation& invocation) {
   const Json reply = DL_TRY(AskCheck(invocation));
   if (args.contains("junit")) {
     const std::string xml = api::JunitXml(reply, args["path"].get<std::string>());
-    DL_TRY(host::WriteWholeFile(args["junit"], AsBytes(xml)));
+    DL_TRY(SaveOutput(args, args["junit"], AsBytes(xml)));
   }
   const Exit status = CheckExit(reply);
   if (invocation.wants_json()) {

@@ -3,8 +3,8 @@
 #include "core/base/text.h"
 #include "tools/cli/command.h"
 #include "tools/cli/output.h"
+#include "tools/cli/save_output.h"
 #include "tools/cli/watch_file.h"
-#include "tools/host/output_file.h"
 #include "tools/host/page.h"
 
 namespace dumplens::cli {
@@ -89,8 +89,7 @@ Result<Exit> RunReport(Invocation& invocation) {
   const std::string short_form = reply.json["markdown"];
   if (!path.empty()) {
     const bool is_markdown_file = path.ends_with(".md");
-    DL_TRY(
-        host::WriteWholeFile(path, is_markdown_file ? AsBytes(short_form) : ByteView(reply.bytes)));
+    DL_TRY(SaveOutput(args, path, is_markdown_file ? AsBytes(short_form) : ByteView(reply.bytes)));
     reply.json["path"] = path;
   }
   if (invocation.wants_json()) {
