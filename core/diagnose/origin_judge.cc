@@ -40,8 +40,18 @@ void OriginJudge::JudgeStep(std::span<const RunId> runs, OriginId first_new) {
   };
   std::stable_sort(order.begin(), order.end(),
                    [&](OriginId a, OriginId b) { return position(a) < position(b); });
+  const auto own_fault = std::find_if(order.begin(), order.end(), [&](OriginId id) {
+    return origins[id].kind != Origin::Kind::kReceived && DoesHarm(origins[id]);
+  });
   for (const OriginId id : order) {
-    if (origins[id].kind == Origin::Kind::kReceived) FindSender(id, runs);
+    if (origins[id].kind != Origin::Kind::kReceived) continue;
+    FindSender(id, runs);
+    // A Receive has no input to compare, so a fault of this step on another rank is its sender.
+    if (origins[id].kind == Origin::Kind::kReceived && !origins[id].folded_into &&
+        own_fault != order.end() &&
+        survey_.node(origins[*own_fault].node).program != survey_.node(origins[id].node).program) {
+      trace_.Fold(id, *own_fault);
+    }
   }
 
   std::vector<OriginId> roots = harmful_;
@@ -130,7 +140,7 @@ std::optional<DumpNodeId> OriginJudge::SameCollective(DumpNodeId node, ProgramId
 void OriginJudge::FindSender(OriginId id, std::span<const RunId> runs) {
   const Dump& dump = survey_.dump();
   Origin& origin = trace_.origins()[id];
-  const ProgramId own = survey_.node(origin.node).program;
+
   const auto fold_into = [&](std::optional<TensorId> tensor) {
     const auto sender = trace_.OriginOf(tensor);
     if (!sender || *sender == id) return false;
@@ -153,16 +163,6 @@ void OriginJudge::FindSender(OriginId id, std::span<const RunId> runs) {
   if ((origin.made & kNaN) == 0 && sum_of_inputs > Largest(dtype)) {
     origin.kind = Origin::Kind::kComputed;
     origin.cause = &OverflowCause(dtype);
-    return;
-  }
-  // A Receive has no input to compare: any fault of this step on another rank is the sender.
-  for (const RunId run : runs) {
-    const Run& other = dump.runs()[run];
-    if (other.program == own) continue;
-    for (TensorId tensor = other.first_tensor; tensor < other.end_tensor; ++tensor) {
-      const auto sender = trace_.OriginOf(tensor);
-      if (sender && DoesHarm(trace_.origins()[*sender]) && fold_into(tensor)) return;
-    }
   }
 }
 
