@@ -128,12 +128,12 @@ Result<TensorReader> OpenInHostOrder(SourcePtr source, TensorLayout layout, cons
                              form.groups > 0 ? form.groups : GroupsInGraph(node));
 
   std::optional<Shape> host = form.host_shape ? form.host_shape : ShapeInGraph(node, tensor);
-  // A network built in NHWC has that order on the host too.
-  if (OnlyPermutes(format) && host == layout.shape) {
-    return TensorReader::Make(std::move(source), std::move(layout));
-  }
   std::optional<DeviceMapping> mapping;
   if (host) mapping = search.WithFileShapeAsDeviceShape(*host);
+  // A network built in NHWC has that order on the host too.
+  if (!mapping && OnlyPermutes(format) && host == layout.shape) {
+    return TensorReader::Make(std::move(source), std::move(layout));
+  }
   if (host && !mapping) mapping = search.BySize(*host);
   if (!mapping && search.FileShapeIsHostShape()) {
     host = layout.shape;

@@ -32,8 +32,10 @@ void ApplyClusterTable(const JsonValue& json, uint32_t rank, RankInfo& info) {
 bool IsMetadataFile(std::string_view path) {
   const std::string_view folder = LastSegment(FolderOf(path));
   const std::string_view name = LastSegment(path);
-  return (folder == ".dump_metadata" || folder == ".metadata") &&
-         (name == "data_dump.json" || name == "config.json" || name == "hccl.json");
+  if (folder != ".dump_metadata" && folder != ".metadata" && !folder.empty()) return false;
+  // Elsewhere, a config.json is anyone's.
+  return name == "data_dump.json" || name == "hccl.json" ||
+         (name == "config.json" && !folder.empty());
 }
 
 // MindSpore 1.2 kept one copy, in `.metadata` above all devices.
