@@ -1,0 +1,67 @@
+"""Writes tests/fuzz/seeds: a folder for each reader in tests/fuzz/readers.h."""
+
+import gzip
+import tarfile
+import zipfile
+from pathlib import Path
+
+import numpy as np
+
+import odd_inputs as odd
+import writers as w
+
+NPY = w.npy(odd.FOUR)
+FILES = {odd.name("Add-op1"): NPY, "rank_0/" + "long" * 30 + "/x.npy": NPY}
+MSPROBE = odd.msprobe(values=False)
+STATE = zipfile.ZipFile(odd.TORCH / "state.pt")
+COUNTS = ",Max Value,Min Value,Avg Value,Count,NaN Count,Negative Inf Count,Positive Inf Count"
+TABLE = f'{odd.HEADER}{COUNTS}\nAdd,Add-op1,0,0,1,output,0,8,float32,"(2,1)",1.5,0,1,2,0,0,0\n'
+WEIGHT = w.field(1, 4) + w.field(2, 1) + w.field(7, b"g:w") + w.field(9, odd.FOUR.tobytes())
+
+
+def tar(tar_format):
+    return w.tar_file(FILES, tar_format).rstrip(b"\0").ljust(4096, b"\0")
+
+
+SEEDS = {
+    "zip": {
+        "stored": w.zip_file(FILES, zipfile.ZIP_STORED),
+        "streamed": w.zip_file(FILES, streamed=True, zip64=True),
+    },
+    "tar": {"pax": tar(tarfile.PAX_FORMAT), "gnu": tar(tarfile.GNU_FORMAT)},
+    "gzip": {"tar": gzip.compress(tar(tarfile.PAX_FORMAT), mtime=0)},
+    "npy": {
+        "plain": NPY,
+        "fortran": w.npy(odd.counting(2, 3).astype(">f8").T),
+        "blocks": w.npy_with_header("|i1", (1, 3, 2, 1), bytes(64)),
+    },
+    "raw": {
+        "blocks": w.raw_file(
+            "Default/Add-op1",
+            [(odd.FOUR, "ND"), (np.ones((2, 3), "f2"), "FRACTAL_NZ")],
+            [(np.ones((2, 3, 1, 1), "i1"), name) for name in ("NC1HWC0", "FRACTAL_Z")],
+        )
+    },
+    "path": {
+        "npy": odd.name("Add-op1").encode(),
+        "bin": b"net/device_0/iteration_2/a--Add-op1_output_0_shape_2_2_Float32_NCHW.bin",
+        "raw": b"4/20230822120819/0/net/1/0/Add.Add-op1.2.7.1634000000000001",
+    },
+    "statistics": {"commas": TABLE.encode(), "utf16": TABLE.replace(",", ";").encode("utf-16")},
+    "order": {"two": b"NodeExecutionOrder-FullNameWithScope\r\nDefault/Add-op1\r\nMul-op2\r\n"},
+    "history": {"steps": b"0\n1\n3\n"},
+    "mapping": {"one": b"1.npy,Add.Add-op1.0.0.1.output.0.DefaultFormat.npy\n"},
+    "metadata": {"hccl": b'{"server_list": [{"server_id": "a", "device": [{"rank_id": "0"}]}]}'},
+    "checkpoint": {"pieces": w.checkpoint({"w": odd.FOUR, "n": np.array(7, "i4")}, 6)},
+    "mindir": {"weight": w.field(1, b"0.1.1") + w.field(7, w.field(2, b"g") + w.field(3, WEIGHT))},
+    "graph": {"node": w.field(1, w.field(2, b"1") + w.field(3, b"Add") + w.field(8, b"a/Add-op1"))},
+    "safetensors": {"one": w.safetensors({"w": ("F32", [2, 2], odd.FOUR.tobytes())})},
+    "torch": {
+        "state": w.zip_file({n: STATE.read(n) for n in STATE.namelist()}, zipfile.ZIP_STORED)
+    },
+    "msprobe_dump": {"calls": MSPROBE["step2/rank1/dump.json"]},
+    "msprobe_construct": {"parents": MSPROBE["step2/rank1/construct.json"]},
+    "msprobe_stack": {"shared": MSPROBE["step2/rank1/stack.json"]},
+}
+
+w.write(Path(__file__).parents[2] / "fuzz/seeds", SEEDS)
