@@ -103,6 +103,10 @@ std::optional<TensorFacts> TensorCache::Facts(const TensorName& name,
   AskForFacts(item, expected_bytes);
   if (entry.facts && !entry.asked[ViewCommand::VALUE]) return entry.facts;
   if (entry.values) return std::nullopt;
+  // An absent tensor leaves the dump when its view ends, so a scan must not record it before.
+  if (entry.asked[ViewCommand::VALUE] || entry.asked[ViewCommand::STATISTICS]) {
+    throw Suspension{Suspension::Reason::kAwaitingJob};
+  }
   return TensorFacts{.error = AwaitAnswer(entry)};
 }
 

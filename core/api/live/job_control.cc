@@ -100,6 +100,8 @@ RunState JobControl::State() const {
   if (const graph::Graph* graph = job_.catalog().FindGraph(state.node, job_.root_id());
       graph && !state.node.empty()) {
     state.graph_name = graph->name();
+  } else if (job_.catalog().graphs().size() == 1) {
+    state.graph_name = job_.catalog().graphs().front()->name();
   }
   return state;
 }
