@@ -1,1 +1,1 @@
-dumplens_library(compare USES diagnose inspect LINKS highway)
+dumplens_library(compare SMALL USES diagnose inspect LINKS highway)

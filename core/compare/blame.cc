@@ -16,6 +16,8 @@ constexpr double kFractionGainLimit = 3;
 constexpr double kGuessMargin = 3;
 // A weight saved after the update explains an error only if it is about as large.
 constexpr double kAfterUpdateMargin = 3;
+// Adam turns a gradient of pure noise into a full step, which shows when that weight is next used.
+constexpr double kUnseenWeightError = 0.1;
 // Integers have no epsilon, but a gain needs something to divide by.
 constexpr double kLeastError = 1e-16;
 
@@ -224,7 +226,10 @@ class BlameWalk {
     const Conditioning& conditioning = ConditioningOfNode(node);
     const Explanation explanation = Explain(conditioning, inflows, measured(output), pair->epsilon);
     const bool has_fraction = HasFraction(pair);
-    const double limit = has_fraction ? kFractionGainLimit : GainLimit(inherited);
+    double limit = has_fraction ? kFractionGainLimit : GainLimit(inherited);
+    if (!is_first_run_ && inherited.is_guess && side_.flow().traits(node).is_layer) {
+      limit = std::max(limit, kUnseenWeightError / explanation.error);
+    }
     if (AddsError(output, explanation, inherited, conditioning.jumps && !has_fraction, limit)) {
       const bool graphs_differ = !pair->differences.empty() || explanation.leaf;
       if (Accuse(OperatorSuspect(node, output, explanation, inherited), graphs_differ)) return;
@@ -309,7 +314,13 @@ class BlameWalk {
     const bool is_trained_unseen =
         !writer && (flow.IsWritten(node) || (!programs_->has_edges && flow.IsState(node)));
     if (is_trained_unseen) inflows.push_back(ledger_.Background());
-    if (writer) CrossBridges(*writer, inflows);
+    if (writer) {
+      CrossBridges(*writer, inflows);
+      // Its outputs have been judged, and a moving mean is made of one of them.
+      for (uint32_t slot = 0; const auto output = ledger_.OutputOf(*writer, slot); ++slot) {
+        inflows.emplace_back().error = measured(*output).error;
+      }
+    }
     if (flow.IsState(node)) {
       inflows.emplace_back().error = ledger_.PreviousError(*saved).value_or(
           std::min(measured(*saved).error, ledger_.weight_allowance()));

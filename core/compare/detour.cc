@@ -1,6 +1,7 @@
 #include "core/compare/detour.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 namespace dumplens::compare {
@@ -8,6 +9,8 @@ namespace {
 
 // An error has ended where one operator divides it by this much; dilution is slower.
 constexpr double kAbruptDrop = 30;
+// Of the largest norm on the way.
+constexpr double kNoiseShare = 1e-6;
 
 class DetourSearch {
  public:
@@ -38,19 +41,30 @@ class DetourSearch {
   }
 
  private:
+  // A gradient that is zero in exact arithmetic differs entirely, with or without the suspect.
+  bool IsNoise(const ValueErrors& errors) const {
+    const double smaller = std::sqrt(std::min(errors.sums.xx, errors.sums.rr));
+    return smaller > 0 && smaller < kNoiseShare * largest_norm_;
+  }
+
   bool HasEnded(PairId pair, double incoming) const {
     const Measurement& m = plan_.pairs[pair].measured;
+    if (m.values && IsNoise(*m.values)) return true;
     return m.error <= incoming / kAbruptDrop &&
            m.error <= kGainLimit * kGainLimit * std::max(rounding_, m.epsilon);
   }
 
   // None if the node agrees with the reference again.
-  std::optional<double> ErrorLeftAfter(DumpNodeId node, double incoming) const {
+  std::optional<double> ErrorLeftAfter(DumpNodeId node, double incoming) {
     const auto output =
         programs_.matching.ReferenceOf(node) ? ledger_.OutputOf(node) : std::nullopt;
     if (!output) return incoming;
     if (HasEnded(*output, incoming)) return std::nullopt;
-    return plan_.pairs[*output].measured.error;
+    const Measurement& m = plan_.pairs[*output].measured;
+    if (m.values) {
+      largest_norm_ = std::max(largest_norm_, std::sqrt(std::min(m.values->sums.xx, m.values->sums.rr)));
+    }
+    return m.error;
   }
 
   // Whether the reference gives `consumer` the same values, from some other producer.
@@ -69,6 +83,7 @@ class DetourSearch {
   const RunPair& run_;
   const ProgramPair& programs_;
   double rounding_;
+  double largest_norm_ = 0;
   std::map<DumpNodeId, double> waiting_;  // In execution order, with the error that reaches them.
 };
 

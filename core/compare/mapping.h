@@ -16,9 +16,6 @@ struct MappingRule {
 
 using Mapping = std::vector<MappingRule>;
 
-// Lines of the form `REFERENCE = DUMP`; '#' starts a comment.
-Result<Mapping> ParseMapping(std::string_view text);
-
 // A name of the dump as the reference would spell it.
 std::string InReferenceWords(std::string_view name, const Mapping& mapping);
 

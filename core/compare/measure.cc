@@ -18,19 +18,34 @@ constexpr uint64_t kReadAheadPairBytes = 1 << 20;
 // Reading across the rows touches the whole tensor for every piece.
 constexpr uint64_t kLargestTransposedCount = 1 << 22;
 
-// Dumps often hold bfloat16 values widened to float32, which shows in their unused low bits.
-bool IsWidenedBFloat16(PackedBlock block) {
+// Judges by the low bits of the first elements. Zeros, masks and small integers fit bfloat16 too.
+WidenedBFloat16 LooksWidened(PackedBlock block) {
   constexpr size_t kSampleBytes = 1024, kLeastDistinctValues = 24;
-  if (block.dtype != DType::kF32) return false;
+  if (block.dtype != DType::kF32) return WidenedBFloat16::kNo;
   std::set<uint32_t> distinct;
-  bool uses_last_bit = false;
   for (size_t at = 0; at < std::min(block.bytes.size(), kSampleBytes); at += sizeof(uint32_t)) {
     const auto bits = Load<uint32_t>(&block.bytes[at]);
-    if ((bits & 0xFFFF) != 0) return false;
-    uses_last_bit |= (bits & 0x10000) != 0;
-    if (distinct.size() < kLeastDistinctValues) distinct.insert(bits);
+    if ((bits & 0xFFFF) != 0) return WidenedBFloat16::kNo;
+    const auto value = Load<float>(&block.bytes[at]);
+    const bool is_telling = (bits & 0x10000) != 0 && value != std::round(value);
+    if (is_telling && distinct.size() < kLeastDistinctValues) distinct.insert(bits);
   }
-  return uses_last_bit && distinct.size() == kLeastDistinctValues;
+  return distinct.size() == kLeastDistinctValues ? WidenedBFloat16::kSurely
+                                                 : WidenedBFloat16::kPossibly;
+}
+
+// Once one tensor shows that a run computed in bfloat16, every tensor that fits may have.
+void AllowForWidenedBFloat16(std::span<TensorPair> pairs) {
+  if (std::none_of(pairs.begin(), pairs.end(), [](const TensorPair& pair) {
+        return pair.measured.widened == WidenedBFloat16::kSurely;
+      })) {
+    return;
+  }
+  for (TensorPair& pair : pairs) {
+    Measurement& measured = pair.measured;
+    if (measured.widened == WidenedBFloat16::kNo) continue;
+    measured.epsilon = std::max(measured.epsilon, Epsilon(DType::kBF16));
+  }
 }
 
 // One pair on its way through an ErrorMeter. A step that suspends changes nothing.
@@ -65,10 +80,7 @@ class PairReading {
     const PackedBlock r =
         DL_TRY(measured_.is_transposed ? ReadTransposed(first, count, reference_buffer)
                                        : ReadRun(reference_, first, count, reference_buffer));
-    // If both sides look so, they may as well be exact numbers such as pixel values.
-    if (first == 0 && IsWidenedBFloat16(x) != IsWidenedBFloat16(r)) {
-      measured_.epsilon = Epsilon(DType::kBF16);
-    }
+    if (first == 0) measured_.widened = std::max(LooksWidened(x), LooksWidened(r));
     meter_.Add(x, r);
     return {};
   }
@@ -226,6 +238,7 @@ void MeasurePairs(Dump& dump, Dump& reference, std::span<TensorPair> pairs,
     return PairQueue(dump, reference, pairs, tolerance, work.threads());
   });
   while (!queue.Run(work)) work.Yield();
+  AllowForWidenedBFloat16(pairs);
   EstimateWhereValuesLack(dump, reference, pairs, work);
 }
 

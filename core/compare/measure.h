@@ -14,6 +14,9 @@ inline constexpr double kTotalError = 2;
 
 enum class Basis : uint8_t { kNone, kStatistics, kValues };
 
+// NumPy has no bfloat16, so dumps hold such values as float32.
+enum class WidenedBFloat16 : uint8_t { kNo, kPossibly, kSurely };
+
 // How a tensor differs from its counterpart in the reference.
 struct Measurement {
   Basis basis = Basis::kNone;
@@ -22,6 +25,7 @@ struct Measurement {
   std::optional<ValueErrors> values;  // None also if the sizes differ.
   bool is_transposed = false;         // The reference was read with its two axes swapped.
   bool is_unreadable = false;
+  WidenedBFloat16 widened = WidenedBFloat16::kNo;  // On either side.
   std::string note;
 
   // What blame rests on, whatever the basis.

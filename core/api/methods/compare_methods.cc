@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "core/api/compare/compare_json.h"
+#include "core/api/compare/mapping_file.h"
 #include "core/api/method.h"
 #include "core/api/report/stored_reply.h"
 
@@ -37,7 +38,7 @@ Result<compare::Options> CompareOptions(const Params& params) {
   options.reference_step = params.Get<int64_t>("reference_step");
   options.reference_rank = params.Get<uint32_t>("reference_rank");
   options.reference_node = params.Get<std::string>("reference_node");
-  options.mapping = DL_TRY(compare::ParseMapping(params.Get<std::string>("mapping").value_or("")));
+  options.mapping = DL_TRY(ParseMapping(params.Get<std::string>("mapping").value_or("")));
   options.tolerance = {ToleranceParam(params, "rtol", options.tolerance.rtol),
                        ToleranceParam(params, "atol", options.tolerance.atol)};
   return options;

@@ -26,15 +26,8 @@ TEST(NodeKey, SpansFrameworks) {
 }
 
 TEST(Mapping, RenamesInOneSweepSoThatNamesCanSwap) {
-  const Result<Mapping> mapping = ParseMapping("# swapped\r\nleft = right\r\n\r\nright = left\r\n");
-  ASSERT_TRUE(mapping);
-  EXPECT_EQ(InReferenceWords("net/left/right-op1", *mapping), "net/right/left-op1");
-}
-
-TEST(Mapping, NamesTheLineThatIsWrong) {
-  const Result<Mapping> mapping = ParseMapping("a = b\nc: d\n");
-  ASSERT_FALSE(mapping);
-  EXPECT_TRUE(mapping.error().message.starts_with("line 2 of the mapping is \"c: d\""));
+  const Mapping mapping = {{"left", "right"}, {"right", "left"}};
+  EXPECT_EQ(InReferenceWords("net/left/right-op1", mapping), "net/right/left-op1");
 }
 
 }  // namespace

@@ -89,7 +89,7 @@ def activate(m, x, port):
         erf = m.run("Erf", torch.erf, [m.Mul(x, 0.5**0.5)])
         return m.Mul(m.Mul(x, 0.5), m.Add(erf, 1.0))
     if port == "nan_kernel" and m.step == 1:
-        return m.run("GeLU", lambda data: F.gelu(data) * (data + 1).sqrt().sign(), [x])
+        return m.run("GeLU", lambda data: F.gelu(data) + 0 * (data + 1).sqrt(), [x])
     return m.GeLU(x)
 
 
@@ -235,7 +235,9 @@ def make_pairs(folder, args):
         make_run(folder, base, "reference", {}, args)
         harmless = {port: (changes,) for port, changes in HARMLESS[base].items()}
         for port, (changes, *fault) in {**harmless, **FAULTS[base]}.items():
-            marks = make_run(folder, base, port, changes, args)
+            # What follows a fault would only take room.
+            ending = {"steps": range(fault[-1] + 1)} if fault else {}
+            marks = make_run(folder, base, port, {**changes, **ending}, args)
             cause = None
             if fault:
                 kind, mark, step = fault

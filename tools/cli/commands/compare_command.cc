@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "core/formats/text_file.h"
 #include "tools/cli/command.h"
 #include "tools/cli/output.h"
 #include "tools/host/output_file.h"
@@ -111,7 +112,7 @@ Result<Exit> RunCompare(Invocation& invocation) {
   Json params = args;
   if (args.contains("mapping_path")) {
     const Bytes bytes = DL_TRY(host::ReadWholeFile(args["mapping_path"], kMaxMappingBytes));
-    params["mapping"] = AsText(bytes);
+    params["mapping"] = DL_TRY(InFile(args.value("mapping_path", ""), DecodeText(bytes)));
   }
   params["reference"] = DL_TRY(invocation.Open(args["reference_path"]));
   params["dump"] = args["path"] == args["reference_path"] ? params["reference"].get<uint32_t>()
