@@ -5,8 +5,8 @@ import { attempt } from '../../state/notice';
 import { engine } from '../../state/session';
 import { Button, copyText } from '../../ui/button';
 import { NodeLink, NodeName } from '../../ui/labels';
-import { SourceStack } from '../../ui/source_stack';
 import { countText } from '../../ui/text';
+import { FindingView } from '../findings/finding_view';
 import { compared } from './state';
 
 async function copyMarkdown(comparison: Comparison): Promise<void> {
@@ -17,10 +17,7 @@ async function copyMarkdown(comparison: Comparison): Promise<void> {
 function PairFinding({ finding }: { finding: CompareFinding }) {
   return (
     <>
-      <section class="section">
-        <p>{finding.summary}</p>
-        <SourceStack frames={finding.evidence.stack} />
-      </section>
+      <FindingView finding={finding} open={finding.severity !== 'note'} />
       {finding.reference_node !== null && (
         <section class="section">
           <h3>In the reference</h3>

@@ -3,6 +3,7 @@ import type { ComponentChildren } from 'preact';
 import type { Statistics } from '../../../api/methods';
 import type { Difference, FindTarget } from '../../../api/tensor_view';
 import { NumberText } from '../../ui/labels';
+import { numberText } from '../../ui/text';
 
 const LABELS = {
   min: 'Min',
@@ -35,7 +36,7 @@ function Figure(props: { of: Statistics; name: keyof Statistics; goTo: GoTo }): 
     <button
       type="button"
       class="link"
-      aria-label={`Go to ${name}, ${String(of[name])}`}
+      aria-label={`Go to ${name}, ${numberText(of[name])}`}
       onClick={() => {
         goTo(name);
       }}

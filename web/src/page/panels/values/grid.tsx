@@ -3,7 +3,7 @@ import { useId, useLayoutEffect, useRef } from 'preact/hooks';
 import type { Plane, SlicedSubject, Tile } from '../../../api/tensor_view';
 import { useLoad } from '../../state/use_call';
 import { ErrorText } from '../../ui/labels';
-import { useSize } from '../../ui/use_size';
+import { px, useSize } from '../../ui/use_size';
 import { cellText, type NumberFormat, SPECIALS } from './cell_text';
 import { type Cell, cellAfterKey, columnLabel, rowLabel } from './plane';
 import { type ScrollAxis, useScrollAxis } from './use_scroll_axis';
@@ -112,7 +112,7 @@ export function Grid(props: PlaneProps & { format: NumberFormat }) {
       <div
         ref={scroller}
         class="value-grid mono"
-        style={{ '--column': `${String(columnPx)}px`, '--label': `${String(labelPx)}px` }}
+        style={{ '--column': px(columnPx), '--label': px(labelPx) }}
         role="grid"
         aria-label="Values"
         aria-rowcount={plane.rows + 1}
@@ -133,9 +133,9 @@ export function Grid(props: PlaneProps & { format: NumberFormat }) {
       >
         <div
           role="presentation"
-          style={{ width: size.width + across.rangePx, height: size.height + down.rangePx }}
+          style={{ width: px(size.width + across.rangePx), height: px(size.height + down.rangePx) }}
         >
-          <div class="value-rows" role="rowgroup" style={{ ...size }}>
+          <div class="value-rows" role="rowgroup" style={{ width: px(size.width), height: px(size.height) }}>
             <div role="row" aria-rowindex={1}>
               <span role="columnheader" class="corner" aria-label="Index" />
               {shownColumns.map((number) => (

@@ -117,10 +117,10 @@ export function HeatMapView({ subject, plane, cursor, onCursor }: PlaneProps) {
   const percent = (part: number, whole: number) => `${String((100 * part) / whole)}%`;
   const last = { row: shown.row + shown.rows - 1, column: shown.column + shown.columns - 1 };
   const extent =
-    `rows ${rowLabel(plane, shown.row)}–${rowLabel(plane, last.row)}` +
+    `rows ${rowLabel(plane, shown.row)} to ${rowLabel(plane, last.row)}` +
     (plane.column_axis === null
       ? ''
-      : `, columns ${columnLabel(plane, shown.column)}–${columnLabel(plane, last.column)}`);
+      : `, columns ${columnLabel(plane, shown.column)} to ${columnLabel(plane, last.column)}`);
   return (
     <div class="values-main">
       <div

@@ -8,8 +8,6 @@ import { clamp } from './plane';
 const SHADES = 256;
 const CLIP_DEVIATIONS = 3;
 const LEAST_GLYPH_PX = 10;
-/** More glyphs than this would only cover each other; the rest keep their colour. */
-const MOST_GLYPHS = 600;
 
 export interface Pixels extends HeatMap {
   values: Float64Array;
@@ -69,16 +67,20 @@ export function paint(canvas: HTMLCanvasElement, pixels: Pixels, scale: ColourSc
     LEAST_GLYPH_PX * devicePixelRatio,
     2 * LEAST_GLYPH_PX * devicePixelRatio,
   );
-  const stride = Math.ceil(specials.length / MOST_GLYPHS);
+  // Of glyphs that would cover each other, the first stands for all.
+  const covered = new Set<string>();
   const ink = token('--text');
   const paper = token('--surface');
   context.font = `${String(0.8 * side)}px sans-serif`;
   context.textAlign = 'center';
   context.textBaseline = 'middle';
-  for (const at of specials.filter((_, number) => number % stride === 0)) {
+  for (const at of specials) {
     const [column, row] = corner(at);
     const x = clamp((column + 0.5) * across, side / 2, canvas.width - side / 2);
     const y = clamp((row + 0.5) * down, side / 2, canvas.height - side / 2);
+    const patch = [x, y].map((px) => Math.floor(px / side)).join();
+    if (covered.has(patch)) continue;
+    covered.add(patch);
     context.fillStyle = ink;
     context.fillRect(x - side / 2, y - side / 2, side, side);
     context.fillStyle = paper;
