@@ -62,7 +62,8 @@ class DetourSearch {
     if (HasEnded(*output, incoming)) return std::nullopt;
     const Measurement& m = plan_.pairs[*output].measured;
     if (m.values) {
-      largest_norm_ = std::max(largest_norm_, std::sqrt(std::min(m.values->sums.xx, m.values->sums.rr)));
+      largest_norm_ =
+          std::max(largest_norm_, std::sqrt(std::min(m.values->sums.xx, m.values->sums.rr)));
     }
     return m.error;
   }

@@ -135,7 +135,11 @@ export function Grid(props: PlaneProps & { format: NumberFormat }) {
           role="presentation"
           style={{ width: px(size.width + across.rangePx), height: px(size.height + down.rangePx) }}
         >
-          <div class="value-rows" role="rowgroup" style={{ width: px(size.width), height: px(size.height) }}>
+          <div
+            class="value-rows"
+            role="rowgroup"
+            style={{ width: px(size.width), height: px(size.height) }}
+          >
             <div role="row" aria-rowindex={1}>
               <span role="columnheader" class="corner" aria-label="Index" />
               {shownColumns.map((number) => (
