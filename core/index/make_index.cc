@@ -31,7 +31,9 @@ class BlobStore {
     if (const auto known = numbers_.find(AsText(bytes)); known != numbers_.end())
       return known->second;
     stored_bytes_ += bytes.size();
-    return numbers_[AsText(blobs_.emplace_back(std::move(bytes)))] = blobs_.size() - 1;
+    blobs_.push_back(std::move(bytes));
+    numbers_.emplace(AsText(blobs_.back()), blobs_.size() - 1);
+    return blobs_.size() - 1;
   }
 
   std::vector<Bytes>& blobs_;

@@ -2,7 +2,6 @@
 
 #include "core/base/text.h"
 #include "tools/cli/command.h"
-#include "tools/host/output_file.h"
 
 namespace dumplens::cli {
 namespace {
@@ -77,7 +76,7 @@ std::string CommandInRoff(const Command& command) {
   return roff + ".EE\n";
 }
 
-Result<Exit> RunManual(Invocation& invocation) {
+Result<Exit> RunManual(Invocation& /*invocation*/) {
   std::vector<Command> commands = Registration::All();
   std::sort(commands.begin(), commands.end(),
             [](const Command& a, const Command& b) { return a.name < b.name; });
@@ -86,12 +85,7 @@ Result<Exit> RunManual(Invocation& invocation) {
   for (const Command& command : commands) page += CommandInRoff(command);
   page += ".SH OPTIONS OF EVERY COMMAND\n" + OptionsInRoff(CommonOptions());
   page += kManualClosing;
-
-  if (invocation.args().contains("output")) {
-    DL_TRY(host::WriteWholeFile(invocation.args()["output"], AsBytes(page)));
-  } else {
-    fmt::print("{}", page);
-  }
+  fmt::print("{}", page);
   return Exit::kNothingWrong;
 }
 
@@ -99,7 +93,6 @@ const Registration kManual({
     .name = "manual",
     .summary = "Print the manual page, made from these commands' own definitions",
     .examples = {"dumplens manual | man -l -"},
-    .options = {{"-o,--output", "output", Option::Type::kText, "Write it to this file"}},
     .run = RunManual,
 });
 
