@@ -1,20 +1,25 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
 import { createInterface } from 'node:readline';
-import { fileURLToPath } from 'node:url';
 
 import { expect, onTestFinished } from 'vitest';
 
-const fromRoot = (path: string) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
+import { builtPath, fixturePath, PYTHON, python, ROOT } from './builds';
 
 /** The sanitizer script points this at its own builds. */
-const RELAY = process.env.DUMPLENS_RELAY ?? fromRoot('build/bin/dumplens-relay');
-const PYTHON = '/usr/bin/python3';
+export const RELAY = process.env.DUMPLENS_RELAY ?? builtPath('bin/dumplens-relay');
 
-export const EXAMPLE_RUN = fromRoot('web/example/example.zip');
-/** The example's fault: a logarithm of zero in its fourth replayed step. */
+export const RUN = fixturePath('runs/run02.zip');
+/** Its fault: a logarithm of zero in its fourth replayed step. */
 export const ORIGIN = 'Default/network-WithLossCell/_loss_fn-DigitLoss/Log-op116';
 export const FAULTY_STEP = 3;
+
+/** A node's first output after a step of that run, as NumPy reads it. */
+export function recorded(node: string, step: number) {
+  const text = python('live/recorded_tensor.py', RUN, node, String(step));
+  return JSON.parse(text) as { values: (number | string)[]; mean: number };
+}
 
 /** A process that is ended with the test. */
 export class Child {
@@ -25,7 +30,7 @@ export class Child {
   readonly ended: Promise<number | null>;
 
   constructor(program: string, args: string[]) {
-    const child = spawn(program, args, { env: { ...process.env, PYTHONDONTWRITEBYTECODE: '1' } });
+    const child = spawn(program, args);
     this.process = child;
     createInterface(child.stdout).on('line', (line) => this.lines.push(line));
     child.stderr.on('data', (text: Buffer) => (this.errors += text.toString()));
@@ -79,13 +84,73 @@ export class Relay {
     return new Relay(child, await child.line(0), (await child.line(1)).replace(/.*=/, ''));
   }
 
-  /** Replays the example run. */
+  /** Replays a training run. */
   startJob(...options: string[]): StandIn {
-    return this.startClient('training_client.py', EXAMPLE_RUN, '--log', '-', ...options);
+    return this.startClient('training_client.py', RUN, '--log', '-', ...options);
   }
 
   startClient(script: string, ...args: string[]): StandIn {
-    const path = fromRoot(`tests/oracles/live/${script}`);
-    return new StandIn(PYTHON, [path, '--port', this.jobPort, ...args]);
+    return new StandIn(PYTHON, [
+      '-B',
+      `${ROOT}/tests/oracles/live/${script}`,
+      '--port',
+      this.jobPort,
+      ...args,
+    ]);
+  }
+}
+
+/** A way to the relay that can be blocked and cut. */
+export class Tunnel {
+  address = '';
+  private readonly sockets: Socket[] = [];
+  private allowance = Infinity;
+  private onBlocked: () => void = () => undefined;
+
+  static async to(relay: Relay): Promise<Tunnel> {
+    const tunnel = new Tunnel();
+    const url = new URL(relay.address);
+    const relayPort = Number(url.port);
+    const server = createServer((near) => {
+      tunnel.join(near, connect(relayPort, url.hostname));
+    });
+    await once(server.listen(0, url.hostname), 'listening');
+    onTestFinished(() => {
+      server.close();
+      tunnel.cut();
+    });
+    url.port = String((server.address() as AddressInfo).port);
+    tunnel.address = url.href;
+    return tunnel;
+  }
+
+  /** Stops reading from the relay after so many more bytes, and resolves then. */
+  blockAfter(bytes: number): Promise<void> {
+    this.allowance = bytes;
+    return new Promise((resolve) => (this.onBlocked = resolve));
+  }
+
+  unblock(): void {
+    for (const socket of this.sockets) socket.resume();
+  }
+
+  cut(): void {
+    for (const socket of this.sockets.splice(0)) socket.destroy();
+  }
+
+  private join(near: Socket, far: Socket): void {
+    for (const socket of [near, far]) {
+      this.sockets.push(socket.on('error', () => undefined));
+    }
+    near.pipe(far);
+    far.on('close', () => near.end());
+    far.on('data', (data) => {
+      near.write(data);
+      this.allowance -= data.length;
+      if (this.allowance > 0) return;
+      this.allowance = Infinity;
+      far.pause();
+      this.onBlocked();
+    });
   }
 }

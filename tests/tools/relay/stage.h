@@ -15,7 +15,8 @@ class FakeCall final : public JobCall {
 
   void ReadNext() override { ++reads; }
   void Answer(std::string bytes) override {
-    if (!reply) EXPECT_TRUE(reply.emplace().ParseFromString(bytes));
+    if (reply) return;
+    EXPECT_TRUE(reply.emplace().ParseFromString(bytes));
   }
 
   int reads = 0;
