@@ -3,15 +3,14 @@ import { once } from 'node:events';
 import { request, type IncomingHttpHeaders, type IncomingMessage } from 'node:http';
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
-import { fileURLToPath } from 'node:url';
 
 import { onTestFinished } from 'vitest';
 
-const built = (path: string) => fileURLToPath(new URL(`../../build/${path}`, import.meta.url));
+import { builtPath } from './builds';
 
-export const DUMPLENS = built('bin/dumplens');
+export const DUMPLENS = builtPath('bin/dumplens');
 export const NATIVE_SERVER = [DUMPLENS, 'serve'];
-export const NPX_SERVER = [process.execPath, built('npm/bin.js')];
+export const NPX_SERVER = [process.execPath, builtPath('npm/cli.js')];
 
 /** Runs a server until the test ends, and gives the address that it prints. */
 export async function startServer([program = '', ...args]: string[]): Promise<URL> {

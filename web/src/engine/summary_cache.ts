@@ -1,4 +1,5 @@
 import type { Engine } from './engine';
+import { HttpTransport } from './http_transport';
 
 const DATABASE = 'dumplens-summaries';
 const STORE = 'dumps';
@@ -20,6 +21,7 @@ export async function withRememberedSummaries<T>(
   engine: Engine,
   scan: () => Promise<T>,
 ): Promise<T> {
+  if (engine.transport instanceof HttpTransport) return scan(); // The server keeps its own.
   const { key } = await engine.call('index.key', {});
   if (key === null) return scan();
   const isComplete = await recall(engine, key).catch(() => false);
@@ -28,10 +30,6 @@ export async function withRememberedSummaries<T>(
   } finally {
     if (!isComplete) await remember(engine, key).catch(() => undefined);
   }
-}
-
-export async function forgetSummaries(): Promise<void> {
-  await inStore('readwrite', (store) => store.clear());
 }
 
 async function recall(engine: Engine, key: string): Promise<boolean> {
