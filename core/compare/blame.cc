@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/base/text.h"
 #include "core/compare/detour.h"
 
 namespace dumplens::compare {
@@ -83,8 +84,12 @@ class BlameWalk {
   }
 
   const Conditioning& ConditioningOfNode(DumpNodeId node) {
-    const auto [entry, is_new] = conditionings_.try_emplace(side_.node(node).type);
-    if (is_new) entry->second = ConditioningOf(side_.node(node).type);
+    const DumpNode& about = side_.node(node);
+    // A backward call has the type of its forward call.
+    const bool is_backward = LastSegment(about.name).find(".backward") != std::string_view::npos;
+    const auto [entry, is_new] =
+        conditionings_.try_emplace(std::string(about.type) + (is_backward ? "Grad" : ""));
+    if (is_new) entry->second = ConditioningOf(entry->first);
     return entry->second;
   }
 
@@ -362,7 +367,7 @@ class BlameWalk {
   bool is_first_run_ = true;
   double widest_epsilon_ = 0;
 
-  std::unordered_map<std::string_view, Conditioning> conditionings_;
+  std::unordered_map<std::string, Conditioning> conditionings_;
   std::unordered_map<DumpNodeId, DumpNodeId> detour_starts_;  // For each node on a detour.
   std::set<std::pair<DumpNodeId, size_t>> idle_bridges_;      // They differ, to no effect.
   std::set<double> garbage_errors_;  // Of uninitialised tensors; they show where those are read.

@@ -19,7 +19,7 @@ constexpr std::string_view kJumpingTypes =
     "rsqrtgrad reciprocalgrad lamb";
 // Parts of names.
 constexpr std::string_view kJumpingParts =
-    "maxpoolgrad maxpool3dgrad adam adagrad adadelta rmsprop";
+    "maxpoolgrad maxpool2dgrad maxpool3dgrad adam adagrad adadelta rmsprop";
 constexpr std::string_view kRandomParts = "dropout random uniform bernoulli multinomial randn";
 
 bool HasAnyPart(std::string_view name, std::string_view parts) {

@@ -127,10 +127,6 @@ HWY_EXPORT(CompareAnyBlocks);
 namespace compare {
 namespace {
 
-bool HasKernel(DType dtype) {
-  return dtype == DType::kF32 || dtype == DType::kF16 || dtype == DType::kBF16;
-}
-
 // Squares below this may have lost digits to float32's subnormal range.
 constexpr double kSmallestSafeSum = 1e-30;
 

@@ -32,6 +32,10 @@ struct PackedBlock {
   ByteView bytes;
 };
 
+inline bool HasKernel(DType dtype) {
+  return dtype == DType::kF32 || dtype == DType::kF16 || dtype == DType::kBF16;
+}
+
 // Compares two blocks (see kKernelStride and kKernelBlock) of float32, float16 or bfloat16 with
 // vector instructions. Gives nothing for other types, NaN or infinities: the caller then takes the
 // portable path.

@@ -9,6 +9,8 @@
 namespace dumplens::compare {
 namespace {
 
+constexpr size_t kSmallBlock = 128;
+
 size_t CountOf(PackedBlock block) { return block.bytes.size() / ElementBytes(block.dtype); }
 
 PackedBlock PartOf(PackedBlock block, size_t first, size_t count) {
@@ -42,13 +44,28 @@ double ValueErrors::Cosine() const {
 }
 
 void ErrorMeter::Add(PackedBlock values, PackedBlock reference) {
+  // A small tensor costs little in any case, and so gets float64 sums.
+  if (errors_.count == 0 && CountOf(values) <= kKernelBlock) {
+    AddOneByOne(values, reference);
+  } else {
+    AddInBlocks(values, reference, kKernelBlock);
+  }
+}
+
+// A block that the kernel cannot settle is split, so that little of it takes the slow path.
+void ErrorMeter::AddInBlocks(PackedBlock values, PackedBlock reference, size_t block_elements) {
   const size_t count = CountOf(values);
   for (size_t first = 0; first < count;) {
-    size_t length = std::min(kKernelBlock, count - first);
+    size_t length = std::min(block_elements, count - first);
     if (length > kKernelStride) length -= length % kKernelStride;
     const PackedBlock x = PartOf(values, first, length), r = PartOf(reference, first, length);
-    if (length < kKernelStride || !AddWithKernel(x, r)) AddOneByOne(x, r);
-    errors_.count += length;
+    if (length >= kKernelStride && AddWithKernel(x, r)) {
+      errors_.count += length;
+    } else if (length > kSmallBlock && HasKernel(x.dtype) && HasKernel(r.dtype)) {
+      AddInBlocks(x, r, kSmallBlock);
+    } else {
+      AddOneByOne(x, r);
+    }
     first += length;
   }
 }
@@ -96,6 +113,7 @@ void ErrorMeter::AddOneByOne(PackedBlock values, PackedBlock reference) {
     if (size > 0) Raise(errors_.max_rel, d / size, position);
   }
   errors_.sums += sums;
+  errors_.count += xs.size();
 }
 
 }  // namespace dumplens::compare

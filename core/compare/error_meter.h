@@ -39,6 +39,7 @@ class ErrorMeter {
   const ValueErrors& errors() const { return errors_; }
 
  private:
+  void AddInBlocks(PackedBlock values, PackedBlock reference, size_t block_elements);
   bool AddWithKernel(PackedBlock values, PackedBlock reference);
   void AddOneByOne(PackedBlock values, PackedBlock reference);
 

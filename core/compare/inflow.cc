@@ -219,7 +219,11 @@ std::vector<Inflow> ErrorLedger::WithoutEdges(DumpNodeId node) const {
     if (input && !traits.Writes(dump.tensors()[id].slot))
       inflows.push_back(FromUnknownProducer(*input));
   }
-  if (!inflows.empty() && traits.written_operands == 0) return inflows;
+  if (!inflows.empty() && traits.written_operands == 0) {
+    // A backward call also reads what its forward call saved, which no file shows.
+    inflows.emplace_back().error = Background().error;
+    return inflows;
+  }
 
   inflows.push_back(Background());
   if (traits.is_layer && is_first_run_ && typical_weight_ && inflows.size() == 1) {

@@ -106,9 +106,26 @@ Alignment Align(CallSpan a, CallSpan b) {
   return alignment;
 }
 
+std::vector<DumpNodeId> CastsOf(const Side& side, const Program& program) {
+  std::vector<DumpNodeId> casts;
+  for (DumpNodeId id = program.first_node; id < program.end_node; ++id) {
+    if (side.IsCast(id)) casts.push_back(id);
+  }
+  return casts;
+}
+
+// Only runs that cast equally often are taken to cast in the same places.
+void MatchCastsInOrder(MatchingTask& task) {
+  const auto casts = CastsOf(task.side, task.matching.program());
+  const auto others = CastsOf(task.reference, task.matching.reference_program());
+  if (casts.size() != others.size()) return;
+  for (size_t i = 0; i < casts.size(); ++i) task.matching.Link(casts[i], others[i]);
+}
+
 }  // namespace
 
 void MatchByOrder(MatchingTask& task) {
+  MatchCastsInOrder(task);
   Matching& matching = task.matching;
   SignatureTable table;
   const auto calls = table.Of(task.side, matching.program(), task.keys, [&](DumpNodeId id) {

@@ -72,11 +72,11 @@ NodeKey KeyOf(const DumpNode& node, std::string_view name) {
     if (path.size() > 1) path.back() = FirstSynonym(path.back(), kParameterSynonyms);
     return {PathInModel(std::move(path)), std::string(node.type)};
   }
+  if (auto key = CallKey(LastSegment(name))) return std::move(*key);
   const size_t slash = name.rfind('/');
   if (slash != std::string_view::npos) {
     return {std::string(name.substr(0, slash)), CommonType(node.type)};
   }
-  if (auto key = CallKey(name)) return std::move(*key);
   return {"", node.type.empty() ? std::string(name) : CommonType(node.type)};
 }
 

@@ -21,7 +21,8 @@ TEST(NodeKey, IgnoresOperatorNumbersButNotScopes) {
 TEST(NodeKey, SpansFrameworks) {
   EXPECT_EQ(KeyOfName("Primitive.norm.RmsNorm.4.forward"), KeyOfName("NPU.npu_rms_norm.0.forward"));
   EXPECT_NE(KeyOfName("Mint.cos.0.forward"), KeyOfName("Torch.cos.0.backward"));
-  EXPECT_EQ(KeyOfName("Cell.network.fc.Dense.forward.0"), KeyOfName("Module.fc.Linear.forward.0"));
+  EXPECT_EQ(KeyOfName("fc-Dense/Cell.network.fc.Dense.forward.0"),
+            KeyOfName("Module.fc.Linear.forward.0"));
   EXPECT_EQ(KeyOfName("bn.gamma", "Parameter"), KeyOfName("module.bn.weight", "Parameter"));
 }
 
