@@ -3,7 +3,8 @@ import { batch, computed, effect, signal, untracked } from '@preact/signals';
 import type { DiagnoseParams, Diagnosis } from '../../api/diagnose';
 import type { ScanResult } from '../../api/methods';
 import type { Engine, Progress } from '../../engine/engine';
-import { engine, explainFailure, isLive, revision } from './session';
+import { withRememberedSummaries } from '../../engine/summary_cache';
+import { engine, explainFailure, isLive, opening, revision } from './session';
 
 export type AnalysisState = 'running' | 'done' | 'cancelled' | 'failed';
 
@@ -26,7 +27,9 @@ async function analyse(dump: Engine, params: DiagnoseParams, signal: AbortSignal
   try {
     // A job's tensors stay on its device; the diagnosis fetches the few that it needs.
     if (!isLive.peek()) {
-      const result = await dump.call('scan', {}, { signal, onProgress });
+      const scanAll = () => dump.call('scan', {}, { signal, onProgress });
+      const isReport = opening.peek()?.kind === 'report';
+      const result = await (isReport ? scanAll() : withRememberedSummaries(dump, scanAll));
       signal.throwIfAborted();
       scan.value = result;
     }

@@ -1,5 +1,6 @@
 import { computed, signal } from '@preact/signals';
 
+import type { Engine } from '../../../engine/engine';
 import type { Shortcut } from '../../extension';
 import { attempt, notify } from '../../state/notice';
 import { rank, rankRuns, step } from '../../state/selection';
@@ -33,6 +34,14 @@ export function jumpToStep(wanted: number): void {
   goToStep(nearest);
 }
 
+/** Stays on this rank if it has a hit in that step, and otherwise goes to one that has. */
+async function showHitsOf(dump: Engine, at: number | null): Promise<void> {
+  const firstHit = async (onRank?: number) =>
+    (await dump.call('hits', { step: at, rank: onRank, limit: 1 })).nodes[0];
+  const hit = (await firstHit(rank.value)) ?? (await firstHit());
+  navigate({ step: at ?? undefined, rank: hit?.rank ?? rank.value, panel: ['hits'] });
+}
+
 /** Goes on by `steps`, or to the end if that is -1, and stops early at a hit. */
 export async function continueRun(steps: number): Promise<void> {
   const dump = engine.value;
@@ -40,9 +49,9 @@ export async function continueRun(steps: number): Promise<void> {
   const { signal } = (running.value = new AbortController());
   try {
     await dump.call('control', { mode: 'jump', step: step.value ?? null }, { signal });
-    const params = { mode: 'continue', steps, rank: rank.value, stop_at_hit: true } as const;
+    const params = { mode: 'continue', steps, stop_at_hit: true } as const;
     const state = await dump.call('control', params, { signal });
-    if (state.hits > 0) navigate({ step: state.step ?? undefined, panel: ['hits'] });
+    if (state.hits > 0) await showHitsOf(dump, state.step);
     else goToStep(state.step ?? undefined);
     if (state.hits === 0 && state.at_end) notify('The dump ends here, with no further hit.');
   } catch (error) {
