@@ -8,11 +8,14 @@ declare const FileReaderSync:
 
 /** Gives each file its path, which does not survive a trip to a worker otherwise. */
 export function placeFiles(source: Exclude<Source, string | URL>): PlacedFile[] {
-  return Array.from(source instanceof Blob ? [source] : source, (item) => {
-    if (!(item instanceof Blob)) return item;
-    const { name = 'dump', webkitRelativePath = '' } = item as Partial<File>;
-    return { path: webkitRelativePath === '' ? name : webkitRelativePath, file: item };
-  });
+  return Array.from<Blob | PlacedFile, PlacedFile>(
+    source instanceof Blob ? [source] : source,
+    (item) => {
+      if (!(item instanceof Blob)) return item;
+      const { name = 'dump', webkitRelativePath = '' } = item as Partial<File>;
+      return { path: webkitRelativePath === '' ? name : webkitRelativePath, file: item };
+    },
+  );
 }
 
 export function blobFile({ path, file }: PlacedFile): RangeFile {
