@@ -8,7 +8,14 @@ import { describe, expect, test } from 'vitest';
 import type { Stats } from '../../web/src/api/methods';
 import { BUILDS, fixturePath, runCli, scratchFolder } from '../support/builds';
 import { DUMPLENS } from '../support/servers';
-import { npyHeader, OPERATORS, stepFolder, tensorPath, writeStep, writeTensor } from '../support/step_folder';
+import {
+  npyHeader,
+  OPERATORS,
+  stepFolder,
+  tensorPath,
+  writeStep,
+  writeTensor,
+} from '../support/step_folder';
 
 interface Indexed {
   shard: number;
@@ -22,7 +29,10 @@ function run(args: string[], env: Record<string, string> = {}): unknown {
 }
 const index = (...args: string[]) => run(['index', ...args]) as Indexed;
 const stats = (...args: string[]) => run(['stats', ...args]) as Stats;
-const warningsOf = (...args: string[]) => stats(...args).warnings.map(({ path, message }) => `${path}: ${message}`).join('\n');
+const warningsOf = (...args: string[]) =>
+  stats(...args)
+    .warnings.map(({ path, message }) => `${path}: ${message}`)
+    .join('\n');
 
 /** One process for each dump given. */
 function mpirun(...dumps: string[]): void {
@@ -48,7 +58,9 @@ describe('dumplens index', () => {
     const dump = stepFolder();
     index(dump);
     writeTensor(tensorPath(dump, 0, 1, 2), [1, NaN, 3]);
-    expect(stats(dump).tensors.filter((row) => row.nan)).toMatchObject([{ step: 1, node: 'Add-op2' }]);
+    expect(stats(dump).tensors.filter((row) => row.nan)).toMatchObject([
+      { step: 1, node: 'Add-op2' },
+    ]);
     expect(warningsOf(dump)).toMatch(/Add-op2.*changed since/);
     truncateSync(join(dump, 'dumplens-index/index.dlindex'), 100);
     expect(warningsOf(dump)).toMatch(/index\.dlindex.*checksum/);
@@ -61,7 +73,9 @@ describe('dumplens index', () => {
     expect(readdirSync(dump)).toEqual(['rank_0']);
     writeStep(dump, 0, 2);
     expect(warningsOf(dump, '--index', elsewhere)).toContain(`lacks ${OPERATORS} tensors`);
-    expect(run(['info', dump, '--index', `${elsewhere}-absent`])).toMatchObject({ error: { code: 'not_found' } });
+    expect(run(['info', dump, '--index', `${elsewhere}-absent`])).toMatchObject({
+      error: { code: 'not_found' },
+    });
   });
 
   test('writes nothing for a folder that is no dump, or a shard that is none', () => {
@@ -69,20 +83,27 @@ describe('dumplens index', () => {
     expect(index(empty)).toHaveProperty('error');
     expect(readdirSync(empty)).toEqual([]);
     for (const shard of ['2/2', '1', '-1/2', '0/0']) {
-      expect(index(stepFolder(), `--shard=${shard}`)).toMatchObject({ error: { code: 'invalid_argument' } });
+      expect(index(stepFolder(), `--shard=${shard}`)).toMatchObject({
+        error: { code: 'invalid_argument' },
+      });
     }
   });
 
   test('goes on where it was killed', async () => {
     const dump = stepFolder();
     // Sparse tensors: the first fills a batch, so a checkpoint follows; the second would never end.
-    for (const [step, count] of [[0, 2 ** 24], [1, 2 ** 36]] as const) {
+    for (const [step, count] of [
+      [0, 2 ** 24],
+      [1, 2 ** 36],
+    ] as const) {
       writeFileSync(tensorPath(dump, 0, step, 3), npyHeader(count));
       truncateSync(tensorPath(dump, 0, step, 3), npyHeader(count).length + 4 * count);
     }
     const first = spawn(DUMPLENS, ['index', dump, '--threads', '1']);
     try {
-      await expect.poll(() => existsSync(join(dump, 'dumplens-index/index.dlindex')), { timeout: 60_000 }).toBe(true);
+      await expect
+        .poll(() => existsSync(join(dump, 'dumplens-index/index.dlindex')), { timeout: 60_000 })
+        .toBe(true);
     } finally {
       first.kill('SIGKILL');
     }
@@ -95,7 +116,8 @@ describe('dumplens index', () => {
   test('merges shards, names a missing one, and folds them into one file', () => {
     const dump = stepFolder([0, 1, 2]);
     const scanned = stats(dump);
-    for (const shard of ['0/3', '2/3']) expect(index(dump, '--shard', shard).tensors).toBe(2 * OPERATORS);
+    for (const shard of ['0/3', '2/3'])
+      expect(index(dump, '--shard', shard).tensors).toBe(2 * OPERATORS);
     expect(warningsOf(dump)).toContain('shard 1/3 of the index is missing');
     expect(stats(dump).tensors).toEqual(scanned.tensors);
     index(dump, '--shard', '1/3');
@@ -112,7 +134,11 @@ describe('dumplens index', () => {
   ])('under %o is shard %i of %i', (env, shard, shards) => {
     const dump = stepFolder();
     index(dump, '--shard', '0/2');
-    expect(run(['index', dump], env)).toMatchObject({ shard, shards, tensors: (2 * OPERATORS) / shards });
+    expect(run(['index', dump], env)).toMatchObject({
+      shard,
+      shards,
+      tensors: (2 * OPERATORS) / shards,
+    });
   });
 });
 
@@ -121,7 +147,10 @@ describe('under Open MPI', () => {
     const dump = stepFolder();
     const scanned = stats(dump);
     mpirun(dump, dump);
-    expect(readdirSync(join(dump, 'dumplens-index'))).toEqual(['index.dlindex', 'shard-1-of-2.dlindex']);
+    expect(readdirSync(join(dump, 'dumplens-index'))).toEqual([
+      'index.dlindex',
+      'shard-1-of-2.dlindex',
+    ]);
     expect(stats(dump)).toEqual(scanned);
   });
 
