@@ -61,6 +61,7 @@ class DetourSearch {
     if (!output) return incoming;
     if (HasEnded(*output, incoming)) return std::nullopt;
     const Measurement& m = plan_.pairs[*output].measured;
+    rounding_ = std::max(rounding_, m.epsilon);
     if (m.values) {
       largest_norm_ =
           std::max(largest_norm_, std::sqrt(std::min(m.values->sums.xx, m.values->sums.rr)));

@@ -14,9 +14,15 @@ struct CallSignature {
   DumpNodeId node;
   uint32_t key, type;
   std::optional<uint32_t> shapes;    // Known without reading only where statistics were recorded.
+  std::optional<bool> takes_scalar;  // Likewise.
   std::optional<DumpNodeId> anchor;  // If it is matched already, the dump's node of the two.
 };
 using CallSpan = std::span<const CallSignature>;
+
+const Shape* RecordedShape(const Dump& dump, const Program& program, DumpNodeId node, Io io) {
+  const auto id = dump.FindTensor(node, dump.runs()[program.runs.front()].step, io, 0);
+  return id && !dump.HasValues(*id) && dump.facts(*id) ? &dump.facts(*id)->shape : nullptr;
+}
 
 class SignatureTable {
  public:
@@ -26,8 +32,10 @@ class SignatureTable {
     std::vector<CallSignature> calls;
     for (DumpNodeId id = program.first_node; id < program.end_node; ++id) {
       if (!side.IsOperator(id) || side.IsCast(id)) continue;
+      const Shape* input = RecordedShape(side.dump(), program, id, Io::kInput);
       calls.push_back({id, Number(keys[id].scope + '\n' + keys[id].type), Number(keys[id].type),
-                       ShapesOf(side.dump(), program, id), anchor_of(id)});
+                       ShapesOf(side.dump(), program, id),
+                       input ? std::optional(input->empty()) : std::nullopt, anchor_of(id)});
     }
     return calls;
   }
@@ -39,11 +47,9 @@ class SignatureTable {
 
   // Of the first input and the first output.
   std::optional<uint32_t> ShapesOf(const Dump& dump, const Program& program, DumpNodeId node) {
-    if (program.runs.empty()) return std::nullopt;
     std::string shapes;
     for (const Io io : {Io::kInput, Io::kOutput}) {
-      const auto id = dump.FindTensor(node, dump.runs()[program.runs.front()].step, io, 0);
-      if (id && !dump.HasValues(*id) && dump.facts(*id)) shapes += ToString(dump.facts(*id)->shape);
+      if (const Shape* shape = RecordedShape(dump, program, node, io)) shapes += ToString(*shape);
     }
     return shapes.empty() ? std::nullopt : std::optional(Number(shapes));
   }
@@ -55,6 +61,8 @@ constexpr uint16_t kBestLikeness = 8;
 
 uint16_t Likeness(const CallSignature& a, const CallSignature& b) {
   if (a.anchor || b.anchor) return a.anchor == b.anchor ? kBestLikeness : 0;
+  // Counters and indices are added and compared between the calls that compute.
+  if (a.takes_scalar && b.takes_scalar && *a.takes_scalar != *b.takes_scalar) return 0;
   const bool same_shapes = a.shapes == b.shapes;
   if (a.type != b.type) return same_shapes && a.shapes ? 1 : 0;
   return 4 + (same_shapes ? 2 : 0) + (a.key == b.key ? 2 : 0);

@@ -36,11 +36,13 @@ Mapping PinNodes(const Side& side, const Side& reference, const Mapping& mapping
   return renames;
 }
 
-void MatchEqualParameterNames(MatchingTask& task) {
+// Only the names of parameters and loose tensors mean the same in two dumps.
+void MatchEqualNames(MatchingTask& task) {
   const Program &program = task.matching.program(), &other = task.matching.reference_program();
   std::map<std::string_view, DumpNodeId> by_name;
   for (DumpNodeId id = other.first_node; id < other.end_node; ++id) {
-    if (task.reference.node(id).kind == graph::NodeKind::kParameter) {
+    if (task.reference.node(id).kind == graph::NodeKind::kParameter ||
+        !task.reference.dump().is_execution()) {
       by_name.emplace(task.reference.node(id).name, id);
     }
   }
@@ -104,7 +106,7 @@ Matching MatchNodes(const Side& side, const Program& program, const Side& refere
                     NodeKeys(reference, reference_program, {}), std::move(pinned)};
 
   const bool has_edges = side.HasEdges(program) && reference.HasEdges(reference_program);
-  MatchEqualParameterNames(task);
+  MatchEqualNames(task);
   MatchEqualKeys(task, /*in_order=*/!has_edges);
   if (has_edges) {
     MatchByEdges(task);

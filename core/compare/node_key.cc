@@ -67,17 +67,18 @@ std::optional<NodeKey> CallKey(std::string_view name) {
 }  // namespace
 
 NodeKey KeyOf(const DumpNode& node, std::string_view name) {
-  if (node.kind != graph::NodeKind::kOperator) {
+  // A loose tensor has no type, and is known by its name as a parameter is.
+  if (node.kind != graph::NodeKind::kOperator || node.type.empty()) {
     Words path = Split(name, '.');
     if (path.size() > 1) path.back() = FirstSynonym(path.back(), kParameterSynonyms);
-    return {PathInModel(std::move(path)), std::string(node.type)};
+    return {PathInModel(std::move(path)), ""};
   }
   if (auto key = CallKey(LastSegment(name))) return std::move(*key);
   const size_t slash = name.rfind('/');
   if (slash != std::string_view::npos) {
     return {std::string(name.substr(0, slash)), CommonType(node.type)};
   }
-  return {"", node.type.empty() ? std::string(name) : CommonType(node.type)};
+  return {"", CommonType(node.type)};
 }
 
 }  // namespace dumplens::compare
