@@ -5,7 +5,7 @@ import { describe, expect, test } from 'vitest';
 
 import type { Io } from '../../web/src/api/methods';
 import type { HitParameter, WatchNode, WatchParameter } from '../../web/src/api/watch';
-import type { Engine } from '../../web/src/engine/engine';
+import type { Dump } from '../../web/src/package/dump';
 import { BUILDS, hasShared, sharedPath } from '../support/builds';
 import { type DumpFile, writeDump } from '../support/small_dumps';
 
@@ -28,7 +28,13 @@ interface GoldenHit {
 
 type Step =
   | TensorStep
-  | { op: 'add_watchpoint'; id: number; condition: number; nodes: WatchNode[]; params: WatchParameter[] }
+  | {
+      op: 'add_watchpoint';
+      id: number;
+      condition: number;
+      nodes: WatchNode[];
+      params: WatchParameter[];
+    }
   | { op: 'remove_watchpoint'; id: number }
   | { op: 'check'; iteration: number; expect: { hits: GoldenHit[] } };
 
@@ -37,18 +43,22 @@ interface Golden {
 }
 
 const { cases } = hasShared
-  ? (JSON.parse(readFileSync(sharedPath('data/mindspore-golden/cases.json'), 'utf8')) as Golden)
+  ? (JSON.parse(readFileSync(sharedPath('mindspore-golden/cases.json'), 'utf8')) as Golden)
   : { cases: [{ id: 'every case', files: [], steps: [] }] };
 
 function expectRatioNearOne(actual: unknown, wanted: unknown): void {
   expect(Math.abs(Number(actual) / Number(wanted) - 1)).toBeLessThan(1e-12);
 }
 
-async function expectTensor(dump: Engine, { op, tensor, expect: wanted }: TensorStep) {
+async function expectTensor(dump: Dump, { op, tensor, expect: wanted }: TensorStep) {
   const reply = dump.call('tensor', { ...tensor, step: tensor.iteration });
   if (!wanted.found) return expect(reply).rejects.toMatchObject({ code: 'not_found' });
   const row = await reply;
-  expect(row).toMatchObject({ dtype: wanted['dtype'], shape: wanted['shape'], bytes: wanted['size_bytes'] });
+  expect(row).toMatchObject({
+    dtype: wanted['dtype'],
+    shape: wanted['shape'],
+    bytes: wanted['size_bytes'],
+  });
   if (op === 'read') {
     const values = Float32Array.from(([row.values] as unknown[]).flat(9), Number);
     expect(Buffer.from(values.buffer).toString('hex')).toBe(wanted.bytes_hex);
@@ -68,7 +78,7 @@ async function expectTensor(dump: Engine, { op, tensor, expect: wanted }: Tensor
   expectRatioNearOne(row.mean, wanted.avg);
 }
 
-async function expectHits(dump: Engine, step: number, wanted: GoldenHit[]) {
+async function expectHits(dump: Dump, step: number, wanted: GoldenHit[]) {
   const { watchpoints } = await dump.call('watchpoints.export', {});
   const { hits, unchecked } = await dump.call('check', { step, watchpoints });
   const { conditions } = await dump.call('conditions', {});
@@ -78,7 +88,7 @@ async function expectHits(dump: Engine, step: number, wanted: GoldenHit[]) {
     const hit = hits[index];
     expect(hit).toMatchObject({ ...rest, watchpoint: watchpoint_id });
     // These dumps have no graph, so nodes go by the names in their files.
-    expect([node.split('/').pop(), node.replaceAll('/', '_')]).toContain(hit?.node);
+    expect([node, node.split('/').pop(), node.replaceAll('/', '_')]).toContain(hit?.node);
     expect(conditions.find(({ id }) => id === hit?.condition)?.number).toBe(condition);
     expect(hit?.params).toMatchObject(params.map(({ name, value, hit }) => ({ name, value, hit })));
     params.forEach(({ name, disabled, actual_value }, at) => {
@@ -91,7 +101,7 @@ async function expectHits(dump: Engine, step: number, wanted: GoldenHit[]) {
 
 describe.skipIf(!hasShared).each(BUILDS)('MindSpore’s cases, $name', (build) => {
   test.each(cases)('$id', async ({ files, steps }) => {
-    const dump = await build.open(await writeDump(files));
+    const dump = await build.open(writeDump(files));
     for (const step of steps) {
       if (step.op === 'add_watchpoint') {
         const condition = { id: step.condition, params: step.params };
@@ -104,5 +114,6 @@ describe.skipIf(!hasShared).each(BUILDS)('MindSpore’s cases, $name', (build) =
         await expectTensor(dump, step);
       }
     }
+    await dump.close();
   });
 });

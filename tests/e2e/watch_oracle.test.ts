@@ -1,14 +1,20 @@
 import { readFileSync } from 'node:fs';
-import { fileURLToPath } from 'node:url';
 
 import { describe, expect, test } from 'vitest';
 
 import type { Hit } from '../../web/src/api/watch';
-import { BUILDS, hasShared, python, sharedPath, temporaryFolder } from '../support/builds';
+import {
+  BUILDS,
+  fixturePath,
+  hasShared,
+  python,
+  scratchFolder,
+  sharedPath,
+} from '../support/builds';
 
-const ORACLE = fileURLToPath(new URL('../oracles/watch_oracle.py', import.meta.url));
-const WATCH_FILE = fileURLToPath(new URL('../fixtures/watch/every_condition.json', import.meta.url));
-// The second of each pair adds nothing, and run12 has no values for NumPy.
+const ORACLE = 'watch_oracle.py';
+const WATCH_FILE = fixturePath('watch/every_condition.json');
+// One of each pair is enough, and run12 has no values for NumPy.
 const RUNS = '01 02 03 04 05 06 07 08 09 10b 11b 13 14'.split(' ');
 
 interface Expected {
@@ -34,16 +40,22 @@ function agrees(record: Hit, expected: Expected | undefined): boolean {
 
 /** Gives the records, after comparing those of every build with NumPy's. */
 async function expectAgreement(path: string): Promise<Hit[]> {
-  const expected = JSON.parse(await python(ORACLE, path, WATCH_FILE)) as Record<string, Expected>;
+  const expected = JSON.parse(python(ORACLE, path, WATCH_FILE)) as Record<string, Expected>;
   let records: Hit[] = [];
   for (const build of BUILDS) {
     const dump = await build.open(path);
-    const { hits, unchecked } = await dump.call('check', { watch: readFileSync(WATCH_FILE, 'utf8') });
+    const { hits, unchecked } = await dump.call('check', {
+      watch: readFileSync(WATCH_FILE, 'utf8'),
+    });
+    await dump.close();
     records = [...hits, ...unchecked];
     const keys = new Set(records.map(keyOf));
     const wrong = records.filter((record) => !agrees(record, expected[keyOf(record)]));
     const missed = Object.keys(expected).filter((key) => !keys.has(key));
-    expect(wrong.slice(0, 2).map((it) => [it, expected[keyOf(it)]]), build.name).toEqual([]);
+    expect(
+      wrong.slice(0, 2).map((it) => [it, expected[keyOf(it)]]),
+      build.name,
+    ).toEqual([]);
     expect(missed.slice(0, 5), build.name).toEqual([]);
     expect(keys.size).toBe(records.length);
   }
@@ -52,8 +64,8 @@ async function expectAgreement(path: string): Promise<Hit[]> {
 
 describe('every condition agrees with NumPy', () => {
   test('on random tensors, with NaN, infinities, empty ones and scalars', async () => {
-    const folder = temporaryFolder();
-    await python(ORACLE, 'write', folder);
+    const folder = scratchFolder();
+    python(ORACLE, 'write', folder);
     const records = await expectAgreement(folder);
     const hitting = new Set(records.filter((it) => !it.error_code).map((it) => it.watchpoint));
     const file = JSON.parse(readFileSync(WATCH_FILE, 'utf8')) as { watchpoints: unknown[] };
@@ -61,6 +73,6 @@ describe('every condition agrees with NumPy', () => {
   });
 
   test.skipIf(!hasShared).each(RUNS)('on sample run %s', async (run) => {
-    expect(await expectAgreement(sharedPath(`data/runs/run${run}.zip`))).not.toHaveLength(0);
+    expect(await expectAgreement(sharedPath(`runs/run${run}.zip`))).not.toHaveLength(0);
   });
 });

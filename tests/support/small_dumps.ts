@@ -1,6 +1,4 @@
-import { fileURLToPath } from 'node:url';
-
-import { python, temporaryFolder } from './builds';
+import { python, scratchFolder } from './builds';
 
 export type DumpFile = { path: string } & (
   | { values: (number | string)[]; dtype?: string; shape?: number[] }
@@ -9,10 +7,9 @@ export type DumpFile = { path: string } & (
 );
 
 /** Gives a new folder that holds these files; NumPy writes the tensors. */
-export async function writeDump(files: DumpFile[]): Promise<string> {
-  const folder = temporaryFolder();
-  const script = fileURLToPath(new URL('../oracles/write_files.py', import.meta.url));
-  await python(script, folder, JSON.stringify(files));
+export function writeDump(files: DumpFile[]): string {
+  const folder = scratchFolder();
+  python('write_files.py', folder, JSON.stringify(files));
   return folder;
 }
 
@@ -27,7 +24,7 @@ function field(number: number, ...parts: (string | Buffer)[]): Buffer {
 }
 
 /** A logarithm of zero in step 1, whose name and source line hold AWKWARD. */
-export function writeAwkwardDump(): Promise<string> {
+export function writeAwkwardDump(): string {
   const log = [
     field(1, field(1, 'x')),
     field(2, '1'),
@@ -35,7 +32,13 @@ export function writeAwkwardDump(): Promise<string> {
     field(8, AWKWARD_NODE),
     field(9, `In file train.py:7/    y = log(x)  # ${AWKWARD}/`),
   ];
-  const graph = field(4, field(1, ...log), field(2, 'kernel_graph_0'), field(3, field(1, 'x')), field(6, '0'));
+  const graph = field(
+    4,
+    field(1, ...log),
+    field(2, 'kernel_graph_0'),
+    field(3, field(1, 'x')),
+    field(6, '0'),
+  );
   const tensor = (step: number, name: string, values: (number | string)[]) => ({
     path: `rank_0/Net/0/${step}/${name}.0.0.1.output.0.DefaultFormat.npy`,
     values,
