@@ -176,7 +176,7 @@ HARMLESS = {
     },
 }
 
-# For each port, the changes to its recipe, then the kind, the mark or name, and the step of the cause.
+# For each port, the changes to its recipe, then the cause's kind, mark or name, and step.
 OPERATOR = "operator_differs"
 FAULTS = {
     "encoder": {

@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Copy a dump folder, changing the last bit of half the elements as another device's rounding might."""
+"""Copy a dump folder, changing the last bit of half the elements as other rounding might."""
 import argparse
 import shutil
 from pathlib import Path

@@ -1,4 +1,4 @@
-import type { ComponentChildren } from 'preact';
+import type { ComponentChildren, VNode } from 'preact';
 
 import { HttpTransport } from '../../../engine/http_transport';
 import { rank, step } from '../../state/selection';
@@ -33,7 +33,7 @@ function others(kind: 'step' | 'rank', all: number[], own: number | undefined): 
 }
 
 /** Asks for the run that is taken to be right. */
-export function Chooser({ children }: { children?: ComponentChildren }) {
+export function Chooser({ children }: { children?: ComponentChildren }): VNode {
   const transport = engine.value?.transport;
   const server = transport instanceof HttpTransport ? transport : undefined;
   const served = useLoad('served', server && (() => server.list())).data?.dumps ?? [];

@@ -1,4 +1,5 @@
 import { signal } from '@preact/signals';
+import type { VNode } from 'preact';
 
 import type { Comparison, RowChoice } from '../../../api/compare';
 import { attempt } from '../../state/notice';
@@ -84,7 +85,7 @@ function Toolbar({ result }: { result: Comparison }) {
   );
 }
 
-export function ComparePanel() {
+export function ComparePanel(): VNode {
   const error = referenceSession.value.error ?? comparison.value.error;
   const result = compared.value;
   if (result) {

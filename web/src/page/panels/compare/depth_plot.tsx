@@ -1,3 +1,4 @@
+import type { VNode } from 'preact';
 import { useRef } from 'preact/hooks';
 
 import { isSelected } from '../../state/selection';
@@ -12,7 +13,7 @@ const ZERO_BAND_PX = 12;
 const MOST_TICKS = 4;
 
 /** The relative error of each output in execution order, on a logarithmic scale. */
-export function DepthPlot() {
+export function DepthPlot(): VNode {
   const frame = useRef<HTMLDivElement>(null);
   const { width } = useSize(frame);
   const { points = [], total = 0 } = depth.value.data ?? {};

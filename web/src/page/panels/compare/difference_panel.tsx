@@ -1,4 +1,4 @@
-import type { ComponentChildren } from 'preact';
+import type { ComponentChildren, VNode } from 'preact';
 
 import type { CompareFinding, Comparison } from '../../../api/compare';
 import { attempt } from '../../state/notice';
@@ -43,7 +43,7 @@ function NodeList(props: { title: string; total: number; children: ComponentChil
 }
 
 /** What the comparison found, in words. */
-export function DifferencePanel() {
+export function DifferencePanel(): VNode | null {
   const result = compared.value;
   if (!result) return null;
   return (

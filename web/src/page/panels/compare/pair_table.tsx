@@ -1,3 +1,5 @@
+import type { VNode } from 'preact';
+
 import type { PairRow, RowChoice } from '../../../api/compare';
 import { isSelected } from '../../state/selection';
 import { usePages } from '../../state/use_pages';
@@ -63,7 +65,7 @@ function Cells({ row }: { row: PairRow }) {
   );
 }
 
-export function PairTable({ show }: { show: RowChoice }) {
+export function PairTable({ show }: { show: RowChoice }): VNode {
   const { total, error, row, onScrollTo } = usePages(
     [compareParams.value, show],
     (dump, range, signal) => loadRows(dump, show, range, signal),

@@ -1,4 +1,4 @@
-import type { ComponentChildren } from 'preact';
+import type { ComponentChildren, VNode } from 'preact';
 
 import type { Statistics } from '../../../api/methods';
 import type { Difference, FindTarget } from '../../../api/tensor_view';
@@ -47,7 +47,7 @@ function Figure(props: { of: Statistics; name: keyof Statistics; goTo: GoTo }): 
 }
 
 /** The minimum and the maximum lead to their elements. */
-export function Figures(props: { of: Statistics; isBool: boolean; goTo?: GoTo }) {
+export function Figures(props: { of: Statistics; isBool: boolean; goTo?: GoTo }): VNode {
   return (
     <dl class="value-figures">
       {entriesOf(props.isBool ? BOOL_LABELS : LABELS).map(([name, label]) => (
@@ -62,7 +62,7 @@ export function Figures(props: { of: Statistics; isBool: boolean; goTo?: GoTo })
   );
 }
 
-export function DifferenceFigures(props: { of: Difference; baseline: string; goTo: GoTo }) {
+export function DifferenceFigures(props: { of: Difference; baseline: string; goTo: GoTo }): VNode {
   const { previous, current, difference } = props.of;
   return (
     <table class="difference-figures">

@@ -1,3 +1,4 @@
+import type { VNode } from 'preact';
 import { useId, useLayoutEffect, useRef } from 'preact/hooks';
 
 import type { Plane, SlicedSubject, Tile } from '../../../api/tensor_view';
@@ -39,7 +40,7 @@ function visible({ first, fitting }: ScrollAxis, count: number): number[] {
 }
 
 /** The values as text. Mount it anew for another subject. */
-export function Grid(props: PlaneProps & { format: NumberFormat }) {
+export function Grid(props: PlaneProps & { format: NumberFormat }): VNode {
   const { subject, plane, cursor, onCursor, format } = props;
   const id = useId();
   const scroller = useRef<HTMLDivElement>(null);

@@ -1,3 +1,4 @@
+import type { VNode } from 'preact';
 import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
 
 import type { Plane, PlaneWindow } from '../../../api/tensor_view';
@@ -46,7 +47,7 @@ function Legend({ scale }: { scale: ColourScale }) {
 }
 
 /** The values as colours. Where elements share a pixel, a click zooms in. */
-export function HeatMapView({ subject, plane, cursor, onCursor }: PlaneProps) {
+export function HeatMapView({ subject, plane, cursor, onCursor }: PlaneProps): VNode {
   const frame = useRef<HTMLDivElement>(null);
   const canvas = useRef<HTMLCanvasElement>(null);
   const size = useSize(frame);

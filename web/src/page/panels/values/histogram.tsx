@@ -1,3 +1,4 @@
+import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 
 import type { Subject } from '../../../api/tensor_view';
@@ -9,7 +10,7 @@ import { countText, numberText } from '../../ui/text';
 const MOST_ELEMENTS_UNASKED = 2 ** 25;
 const HEIGHT = 100;
 
-export function HistogramView({ subject, count }: { subject: Subject; count: number }) {
+export function HistogramView({ subject, count }: { subject: Subject; count: number }): VNode {
   const [isWanted, setWanted] = useState(count <= MOST_ELEMENTS_UNASKED);
   const { data, loading } = useCall('tensor.histogram', isWanted ? subject : undefined);
   if (!isWanted) {

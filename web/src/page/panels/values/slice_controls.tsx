@@ -1,3 +1,4 @@
+import type { VNode } from 'preact';
 import { useLayoutEffect, useState } from 'preact/hooks';
 
 import type { Plane } from '../../../api/tensor_view';
@@ -48,7 +49,7 @@ function setSlice(text: string): void {
 }
 
 /** One box for each axis, and one for the whole slice. `plane` is the last slice that was valid. */
-export function SliceControls({ plane, slice }: { plane: Plane; slice: string }) {
+export function SliceControls({ plane, slice }: { plane: Plane; slice: string }): VNode {
   const texts = axisTexts(plane);
   const setAxis = (number: number, text: string) => {
     setSlice(sliceText(texts.map((old, other) => (other === number ? text || ':' : old))));

@@ -1,4 +1,4 @@
-import type { ComponentChildren } from 'preact';
+import type { ComponentChildren, VNode } from 'preact';
 
 import type { Pin } from '../../../api/report';
 import type { SlicedSubject } from '../../../api/tensor_view';
@@ -20,7 +20,7 @@ export function look(): Look {
   return LOOKS.find(([value]) => value === view.value.extra?.['look'])?.[0] ?? 'exact';
 }
 
-export function ModeSelect({ shown }: { shown: Shown }) {
+export function ModeSelect({ shown }: { shown: Shown }): VNode {
   const options: [Mode, string][] = [
     ['current', 'Current'],
     ['previous', 'Previous'],
@@ -39,7 +39,7 @@ export function ModeSelect({ shown }: { shown: Shown }) {
   );
 }
 
-export function LookSelect() {
+export function LookSelect(): VNode {
   return (
     <Select
       label="Heat map, or number format"
@@ -52,7 +52,7 @@ export function LookSelect() {
   );
 }
 
-export function ToleranceSlider() {
+export function ToleranceSlider(): VNode {
   const percent = Math.round(100 * tolerance());
   return (
     <label class="tolerance" title="Differences up to this share of the largest one count as 0">
@@ -97,7 +97,7 @@ export function SaveButtons({ subject }: { subject: SlicedSubject }): ComponentC
   ));
 }
 
-export function PinButton({ pin }: { pin: Pin }) {
+export function PinButton({ pin }: { pin: Pin }): VNode {
   const others = pins.value.filter((other) => JSON.stringify(other) !== JSON.stringify(pin));
   const isPinned = others.length < pins.value.length;
   return (

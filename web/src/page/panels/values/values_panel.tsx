@@ -1,4 +1,4 @@
-import type { ComponentChildren } from 'preact';
+import type { ComponentChildren, VNode } from 'preact';
 import { useEffect, useLayoutEffect, useState } from 'preact/hooks';
 
 import type { Row, TensorQuery } from '../../../api/methods';
@@ -191,7 +191,7 @@ function TensorValues({ tensor }: { tensor: TensorQuery }) {
   );
 }
 
-export function ValuesPanel() {
+export function ValuesPanel(): VNode {
   const tensor = selectedTensor.value;
   if (!tensor) return <Empty>Select a node or a tensor to see its values.</Empty>;
   return <TensorValues key={JSON.stringify(tensor)} tensor={tensor} />;
