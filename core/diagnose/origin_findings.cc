@@ -158,8 +158,11 @@ class OriginWriter {
     }
     DumpNodeId first = dump_.ProgramOf(origin_.tensor).first_node;
     while (first < origin_.node && survey_.roles().PhaseOf(first) != Phase::kBackward) ++first;
-    const auto seed = survey_.ScalarValue(survey_.Output(first, origin_.step));
-    return seed ? std::optional(std::abs(*seed)) : std::nullopt;
+    const auto seed = survey_.Output(first, origin_.step);
+    const Summary* summary = seed ? dump_.summary(*seed) : nullptr;
+    // The gradient of a mean has already repeated it for each sample.
+    if (summary == nullptr || summary->min != summary->max) return std::nullopt;
+    return summary->MaxMagnitude();
   }
 
   void AddLossScale() {

@@ -5,7 +5,7 @@
 
 OUT gets one zip per run and truth.json. Every fault comes from a network, its settings or its
 data; no tensor is edited. The causes are model-labelled. --pack also joins them into one small
-file, as for tests/fixtures/training_runs.tar.xz, which holds most of the runs.
+file, as for tests/fixtures/training_runs.tar.xz, which holds about half of the runs.
 """
 import argparse
 import json
