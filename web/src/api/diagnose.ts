@@ -1,4 +1,4 @@
-import type { Filter, Io, JsonNumber, Place, TensorQuery, WithWarnings } from './methods';
+import type { Filter, Io, JsonNumber, Place, WithWarnings } from './methods';
 
 export type Severity = 'fault' | 'warning' | 'note';
 
