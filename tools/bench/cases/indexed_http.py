@@ -19,7 +19,8 @@ await dump.close();"""
 
 NGINX_CONF = """daemon off; master_process off; pid nginx.pid; events {{}}
 http {{
-  client_body_temp_path t; proxy_temp_path t; fastcgi_temp_path t; uwsgi_temp_path t; scgi_temp_path t;
+  client_body_temp_path t; proxy_temp_path t; fastcgi_temp_path t;
+  uwsgi_temp_path t; scgi_temp_path t;
   log_format bytes $bytes_sent; access_log access.log bytes;
   server {{ listen 127.0.0.1:{port}; root "{root}"; location /index/ {{ alias "{index}/"; }}
            rewrite dumplens-index/(.*) /index/$1; }}

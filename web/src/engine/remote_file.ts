@@ -154,7 +154,10 @@ export function probeRemoteFile(url: URL, path: string, signal?: AbortSignal): P
   });
 }
 
-export async function downloadWhole(url: URL, path: string) {
+export async function downloadWhole(
+  url: URL,
+  path: string,
+): Promise<{ file: RangeFile; bytes: Uint8Array }> {
   const bytes = await request(
     url,
     '0-',
