@@ -31,7 +31,10 @@ void PrintNode(const Json& node) {
 }
 
 Result<Exit> RunNode(Invocation& invocation) {
-  const Json reply = DL_TRY(invocation.Ask("graph.node"));
+  Json params = invocation.args();
+  params["dump"] = DL_TRY(invocation.Open(params["path"].get<std::string>()));
+  params.erase("path");  // The request would take it for a path in the tree.
+  const Json reply = DL_TRY(invocation.Call("graph.node", params)).json;
   if (invocation.wants_json()) {
     PrintJson(reply);
   } else {
