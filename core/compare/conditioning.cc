@@ -59,7 +59,7 @@ Conditioning ConditioningOf(std::string_view type) {
 double Magnification(const Conditioning& conditioning, std::span<const InputSize> inputs,
                      size_t position, const Measurement& output) {
   const InputSize& input = inputs[position];
-  if (output.rms == 0 || output.count == 0 || input.count == 0) return 1;
+  if (output.rms == 0 || output.count == 0 || input.rms == 0) return 1;
   const double size_ratio = input.rms / output.rms;
   if (conditioning.adds) return size_ratio;
   if (input.is_bias_like) return std::min(1.0, size_ratio);
