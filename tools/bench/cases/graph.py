@@ -1,5 +1,6 @@
 """Opening and searching a large graph in WASM, against the bare protobuf parse of its file."""
 
+import os
 import subprocess
 
 from harness import BENCH, BUILD, Bench
@@ -22,7 +23,11 @@ def measure(bench: Bench, nodes: int) -> tuple[dict[str, float], float]:
 def run(bench: Bench) -> None:
     nodes = max(1000, round(NODES * bench.scale))
     seconds, peak_mib = measure(bench, nodes)
-    subprocess.check_output(["cmake", "--build", BUILD / "wasm", "--target", "bare_graph_parse"])
+    # Debian's Emscripten links with modules that only Debian's Node finds by itself.
+    environment = {"NODE_PATH": "/usr/share/nodejs", **os.environ}
+    subprocess.check_output(
+        ["cmake", "--build", BUILD / "wasm", "--target", "bare_graph_parse"], env=environment
+    )
     parser = BUILD / "wasm/tools/bench/bare_graph_parse.js"
     parse = bench.time(["node", parser, bench.data / f"graph-{nodes}.pb"]).json()
 
