@@ -39,8 +39,8 @@ function Badges({ labels, right }: { labels: MarkLabel[]; right: number }) {
         x += width + 2;
         return (
           <g key={index} class={`graph-badge tone-${tone}`}>
-            <rect x={left} y={-7} width={width} height={12} rx={6} />
-            <text x={left + width / 2} y={-1}>
+            <rect x={left} y={-9} width={width} height={12} rx={6} />
+            <text x={left + width / 2} y={-3}>
               {label}
             </text>
           </g>

@@ -1,4 +1,4 @@
-import { useComputed } from '@preact/signals';
+import { effect, useComputed } from '@preact/signals';
 import type { VNode } from 'preact';
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 
@@ -61,11 +61,14 @@ function aimAt(scene: Scene, path: string): void {
 /** The last focus that the camera followed; null before the first scene of a dump. */
 let followed: typeof focus.value | null = null;
 
+effect(() => {
+  if (!layout.value.data) followed = null;
+});
+
 function useFocus(scene: Scene | undefined, isSettled: boolean): void {
   const wanted = focus.value;
   useEffect(() => {
     if (scene) camera.limits = scene;
-    else followed = null;
     // Signals may have moved on since this render.
     if (!scene || scene !== layout.peek().data || scopes.peek().loading || !isSettled) return;
     if (followed === wanted) return;
