@@ -28,7 +28,8 @@ Result<StoredTensor> ReadCheckpointTensor(SourceFields& fields, Span message) {
     if (field.number != 1) return {};
     return AppendExtents(field, DL_TRY(ReadShortField(fields, payload)), tensor.layout.shape);
   }));
-  if (tensor.layout.shape == Shape{0} && tensor.size_bytes() > 0) tensor.layout.shape.clear();
+  // MindSpore writes a lone value with the extent 0.
+  if (tensor.layout.shape == Shape{0} && tensor.size_bytes() > 0) tensor.layout.shape[0] = 1;
   tensor.layout.dtype = type == "str" ? DType::kString : ParseDType(type).value_or(DType::kUnknown);
   if (tensor.layout.dtype == DType::kUnknown) {
     tensor.error = {Code::kUnsupported, fmt::format("the type '{}' is not supported", type)};
