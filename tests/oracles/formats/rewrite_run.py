@@ -1,4 +1,4 @@
-"""rewrite_run.py RUN.zip STEP,STEP OUT: some steps of a run, in every layout, format and container."""
+"""rewrite_run.py RUN.zip STEP,STEP OUT: those steps in every layout, format and container."""
 
 import csv
 import gzip
