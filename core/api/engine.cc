@@ -42,7 +42,7 @@ Result<Json> Engine::Run(std::string_view method, const Json& params, Work& work
 Reply Engine::Handle(std::string_view method, const Json& params, Work& work, ByteView bytes) {
   work.KeepOnlyWithin(Epoch());
   work.StartSlice();
-  const auto failure = [](Error error) { return Reply{.json = ErrorJson(error)}; };
+  const auto failure = [](const Error& error) { return Reply{.json = ErrorJson(error)}; };
   try {
     Bytes bytes_out;
     Result<Json> answer = Run(method, params, work, bytes, bytes_out);

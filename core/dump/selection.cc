@@ -98,6 +98,8 @@ Status CheckSelection(const Dump& dump, const Selection& selection) {
   DL_TRY(CheckAmong(dump, "net", selection.net, nets));
   DL_TRY(CheckAmong(dump, "rank", selection.rank, ranks));
   DL_TRY(CheckAmong(dump, "graph", selection.graph_id, graph_ids));
+  // Constants hold for every step, also when they are all that was dumped.
+  if (dump.steps().empty() && !dump.tensors().empty()) return {};
   return CheckAmong(dump, "step", selection.step, dump.steps());
 }
 
