@@ -195,7 +195,7 @@ class FileTable::Builder {
       current_->lost_directory = status.error();
       current_->lister = SalvageZip(current_->source);
     }
-    const Status status = ListMembers(work);
+    Status status = ListMembers(work);
     if (!status && !IsDamage(status)) return status;
     Error damage = *current_->lost_directory;
     if (!status) damage.message += "; " + status.error().message;

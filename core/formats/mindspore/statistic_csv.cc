@@ -100,8 +100,10 @@ std::optional<Shape> ParseShapeCell(std::string_view text) {
     return extent ? std::optional(Shape{*extent}) : std::nullopt;
   }
   if (text.size() < 2 || text.find_first_of("([") != 0) return std::nullopt;
+  // Replacing every comma of a file by a semicolon also changes those inside its shapes.
+  const char separator = text.find(';') == std::string_view::npos ? ',' : ';';
   Shape shape;
-  for (const std::string_view item : Split(text.substr(1, text.size() - 2), ',')) {
+  for (const std::string_view item : Split(text.substr(1, text.size() - 2), separator)) {
     if (Trim(item).empty()) continue;
     const std::optional<uint64_t> extent = ParseUnsigned(Trim(item));
     if (!extent) return std::nullopt;

@@ -83,7 +83,8 @@ class TorchTensorFinder {
       std::string key =
           std::to_string(is_dict ? Item(value, i - 1).integer : static_cast<int64_t>(i));
       if (is_dict && Item(value, i - 1).kind == Kind::kText) key = Item(value, i - 1).text;
-      DL_TRY(Visit(value.items[i], name.empty() ? key : name + "." + key, depth + 1));
+      DL_TRY(
+          Visit(value.items[i], name.empty() ? key : fmt::format("{}.{}", name, key), depth + 1));
     }
     return {};
   }
