@@ -1,4 +1,5 @@
 import { effect, signal } from '@preact/signals';
+import type { VNode } from 'preact';
 
 import type { ReportInfo } from '../../../api/report';
 import { attempt } from '../../state/notice';
@@ -18,7 +19,7 @@ effect(() => {
   );
 });
 
-export function AboutReport() {
+export function AboutReport(): VNode | null {
   const report = openReport.value;
   if (!report) return null;
   const { origin } = report;

@@ -1,3 +1,4 @@
+import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 
 import type { Pin, Report } from '../../../api/report';
@@ -122,7 +123,7 @@ function Contents({ report }: { report: Report }) {
   );
 }
 
-export function ExportDialog({ onClose }: { onClose: () => void }) {
+export function ExportDialog({ onClose }: { onClose: () => void }): VNode | null {
   const dump = engine.value;
   const [saving, setSaving] = useState(false);
   const params = contents.value;
