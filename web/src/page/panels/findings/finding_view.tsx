@@ -1,6 +1,6 @@
 import './findings.css';
 
-import type { ComponentChildren } from 'preact';
+import type { ComponentChildren, VNode } from 'preact';
 
 import type {
   Confidence,
@@ -170,7 +170,7 @@ function Figures({ evidence }: { evidence: Evidence }) {
 }
 
 /** A finding of a diagnosis or a comparison. Its evidence is folded away unless `open`. */
-export function FindingView({ finding, open }: { finding: Finding; open: boolean }) {
+export function FindingView({ finding, open }: { finding: Finding; open: boolean }): VNode {
   const { evidence } = finding;
   return (
     <details class="finding" open={open}>

@@ -1,3 +1,5 @@
+import type { VNode } from 'preact';
+
 import type { Check, Diagnosis, Threshold } from '../../../api/diagnose';
 import { analysisFailure, analysisState, diagnosis, startAnalysis } from '../../state/analysis';
 import { attempt } from '../../state/notice';
@@ -76,7 +78,7 @@ async function copyAsMarkdown(found: Diagnosis): Promise<void> {
   if (reply) await copyText(reply.text);
 }
 
-export function FindingsPanel() {
+export function FindingsPanel(): VNode {
   const found = diagnosis.value;
   const failure = analysisState.value === 'failed' && analysisFailure.value;
   if (!found && analysisState.value === 'running') return <Empty>Looking for a cause…</Empty>;

@@ -1,3 +1,5 @@
+import type { VNode } from 'preact';
+
 import { navigate, view } from '../../state/view';
 
 /** The option that the address holds under `key`, or else the first. */
@@ -7,7 +9,11 @@ export function chosen<T extends string>(key: string, options: Record<T, string>
 }
 
 /** A drop-down list whose choice is kept in the address. */
-export function Choice(props: { name: string; label: string; options: Record<string, string> }) {
+export function Choice(props: {
+  name: string;
+  label: string;
+  options: Record<string, string>;
+}): VNode {
   return (
     <select
       aria-label={props.label}

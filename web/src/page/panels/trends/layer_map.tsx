@@ -1,4 +1,5 @@
 import { interpolateViridis } from 'd3-scale-chromatic';
+import type { VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
 
 import type { HeatCell, HeatMap } from '../../../api/diagnose';
@@ -181,7 +182,7 @@ function Grid({ map, isShare }: { map: HeatMap; isShare: boolean }) {
   );
 }
 
-export function LayerMapControls() {
+export function LayerMapControls(): VNode {
   return (
     <>
       <Choice name="measure" label="Measure" options={MEASURES} />
@@ -193,7 +194,7 @@ export function LayerMapControls() {
 }
 
 /** Layers by steps and ranks. */
-export function LayerMap() {
+export function LayerMap(): VNode {
   const measure = chosen('measure', MEASURES);
   const params = { net: net.value, measure, tensors: chosen('layers', TENSORS) };
   const { data, error, loading } = useCall('trend.layers', scanned.value ? params : undefined);

@@ -1,6 +1,7 @@
 import 'uplot/dist/uPlot.min.css';
 import './trends.css';
 
+import type { VNode } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
 import uPlot from 'uplot';
 
@@ -19,7 +20,7 @@ interface Props {
   title: string;
   steps: number[];
   lines: Line[];
-  /** Drawn as a dashed line. */
+  /** Drawn as a dashed line, if the values come within a factor of a million. */
   limit?: JsonNumber | null | undefined;
   /** The steps that hold NaN or an infinity. */
   badSteps: number[];
@@ -81,6 +82,13 @@ function drawMarks(plot: uPlot, { badSteps, currentStep }: Props, limit: number 
   ctx.restore();
 }
 
+/** A limit far above the data, as float32's usually is, would flatten the lines. */
+function drawnLimit(limit: Props['limit'], values: number[]): number | undefined {
+  const isNear =
+    typeof limit === 'number' && values.some((value) => Math.abs(value) * 1e6 >= limit);
+  return isNear ? limit : undefined;
+}
+
 function valueRange(values: number[], logarithmic: boolean): [number, number] {
   if (values.length === 0) return [0, 1];
   const [least, most] = [Math.min(...values), Math.max(...values)];
@@ -104,7 +112,7 @@ function makePlot(target: HTMLElement, props: Props, width: number, height: numb
   const numbers = props.lines.flatMap((line) => line.values).filter((v) => typeof v === 'number');
   const logarithmic = props.logarithmic && numbers.some((value) => value > 0);
   const shown = logarithmic ? numbers.filter((value) => value > 0) : numbers;
-  const limit = typeof props.limit === 'number' ? props.limit : undefined;
+  const limit = drawnLimit(props.limit, shown);
   const range = valueRange(limit === undefined ? shown : [...shown, limit], logarithmic);
   const axis = {
     stroke: token('--text-muted'),
@@ -157,7 +165,7 @@ function makePlot(target: HTMLElement, props: Props, width: number, height: numb
 }
 
 /** Figures over the steps. It fills its parent, whose size must not depend on it. */
-export function StepChart(props: Props) {
+export function StepChart(props: Props): VNode {
   const target = useRef<HTMLDivElement>(null);
   const { width, height } = useSize(target);
   const drawing = JSON.stringify([props, width, height, theme.value]);

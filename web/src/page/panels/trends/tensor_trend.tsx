@@ -1,3 +1,5 @@
+import type { VNode } from 'preact';
+
 import type { TrendPoint } from '../../../api/diagnose';
 import { selectedTensor } from '../../state/selection';
 import { useCall } from '../../state/use_call';
@@ -29,7 +31,7 @@ const LINES: Record<keyof typeof FIGURES, [string, Figure][]> = {
   update_ratio: [['|change| / |weight|', 'update_ratio']],
 };
 
-export function TensorTrendControls() {
+export function TensorTrendControls(): VNode {
   const tensor = selectedTensor.value;
   return (
     <>
@@ -40,7 +42,7 @@ export function TensorTrendControls() {
 }
 
 /** The selected tensor over the steps. A click on the chart goes to that step. */
-export function TensorTrend() {
+export function TensorTrend(): VNode {
   const tensor = selectedTensor.value;
   // A node can be missing from the step on screen, as an optimizer is from a skipped one.
   const near = useCall('trend.tensor', tensor);
