@@ -16,7 +16,7 @@ class LooseJson {
   explicit LooseJson(const Json& json) : json_(&json) {}
 
   const Json& json() const { return *json_; }
-  explicit operator bool() const { return !json_->empty() && *json_ != ""; }
+  explicit operator bool() const { return json_->is_string() ? !Text().empty() : !json_->empty(); }
 
   LooseJson operator[](std::string_view key) const {
     static const Json kNull;
