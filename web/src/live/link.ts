@@ -170,7 +170,11 @@ export async function stateWhen(
 }
 
 /** Joins a session without files to the relay at `address`. Closing its transport ends both. */
-export async function attachJob(core: Engine, address: string, Socket: SocketClass) {
+export async function attachJob(
+  core: Engine,
+  address: string,
+  Socket: SocketClass,
+): Promise<Engine> {
   const link = new RelayLink(core, socketUrl(address), Socket);
   await link.open();
   const job = new Engine(link, core.session);

@@ -1,3 +1,4 @@
+import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 
 import type { JobState } from '../../../api/live';
@@ -115,7 +116,7 @@ function Steering({ state }: { state: JobState }) {
   );
 }
 
-export function JobControls() {
+export function JobControls(): VNode | null {
   const state = job.value;
   if (!state) return null;
   const isAlive = ['receiving_graph', 'waiting', 'sending', 'running'].includes(state.state);

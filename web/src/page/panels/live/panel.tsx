@@ -1,3 +1,5 @@
+import type { VNode } from 'preact';
+
 import type { JobState } from '../../../api/live';
 import { Button, CopyButton } from '../../ui/button';
 import { ErrorText, NodeLink } from '../../ui/labels';
@@ -73,7 +75,7 @@ function JobFacts({ state }: { state: JobState }) {
   );
 }
 
-export function JobPanel() {
+export function JobPanel(): VNode | null {
   const state = job.value;
   if (!state) return null;
   const hasRoom = ['pending', 'finished', 'terminated', 'lost'].includes(state.state);
@@ -86,7 +88,7 @@ export function JobPanel() {
   );
 }
 
-export function RelayForm() {
+export function RelayForm(): VNode {
   return (
     <section>
       <h2>Steer a running job</h2>
