@@ -5,8 +5,23 @@
 #include "core/base/text.h"
 
 namespace dumplens::diagnose {
+namespace {
 
-Coverage::Coverage(const Survey& survey) : is_execution(survey.dump().is_execution()) {
+// A warning about an archive as a whole means that some of its members were not listed.
+bool HasDamagedArchive(const Dump& dump) {
+  if (dump.files() == nullptr || dump.opening_warnings().empty()) return false;
+  std::set<std::string_view> warned;
+  for (const Warning& warning : dump.opening_warnings()) warned.insert(warning.path);
+  const auto& entries = dump.files()->entries();
+  return std::any_of(entries.begin(), entries.end(), [&](const FileEntry& entry) {
+    return entry.is_container && warned.contains(entry.path);
+  });
+}
+
+}  // namespace
+
+Coverage::Coverage(const Survey& survey)
+    : is_execution(survey.dump().is_execution()), has_lost_files(HasDamagedArchive(survey.dump())) {
   const Dump& dump = survey.dump();
   for (const RunId run_id : survey.runs()) {
     const Run& run = dump.runs()[run_id];
@@ -52,6 +67,7 @@ std::string Coverage::Gap() const {
     return fmt::format("the statistics of {} of {} do not show whether they are finite", undecided,
                        Extent());
   }
+  if (has_lost_files) return "an archive is damaged and some of its files are lost";
   if (is_sampled) return "this dump holds only the start of each tensor";
   return "";
 }

@@ -25,6 +25,7 @@ struct Coverage {
   std::set<uint32_t> ranks;
   uint32_t cluster_size = 0;
   bool is_execution = true, has_edges = true, has_collectives = false;
+  bool has_lost_files = false;
   bool is_sampled = false, only_overflows_saved = false;
 };
 

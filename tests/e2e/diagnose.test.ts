@@ -157,6 +157,12 @@ describe('runs trained with PyTorch', () => {
     expect(status).toBe(causes.length > 0 ? 1 : 0);
   });
 
+  it('does not call a cut-off archive healthy', () => {
+    const bytes = fs.readFileSync(run('evaluation'));
+    fs.writeFileSync(run('cut'), bytes.subarray(0, bytes.length >> 1));
+    expect(diagnose(run('cut')).json.verdict).toBe('inconclusive');
+  });
+
   it('takes a changed threshold', () => {
     expect(diagnose(run('vanishing'), '--threshold', 'vanishing_gradient=1e-12').status).toBe(0);
   });
