@@ -12,7 +12,7 @@ std::string InReferenceWords(std::string_view name, const Mapping& mapping) {
         longest = &rule;
       }
     }
-    renamed += longest != nullptr ? std::string_view(longest->reference) : name.substr(0, 1);
+    renamed += longest != nullptr ? std::string_view{longest->reference} : name.substr(0, 1);
     name.remove_prefix(longest != nullptr ? longest->dump.size() : 1);
   }
   return renamed.append(name);

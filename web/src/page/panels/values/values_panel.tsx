@@ -10,6 +10,7 @@ import { navigate, view } from '../../state/view';
 import { Button } from '../../ui/button';
 import { Empty, NodeName } from '../../ui/labels';
 import { shapeText, slotText } from '../../ui/text';
+import { openReport } from '../report/about';
 import { goTo } from './actions';
 import { DifferenceFigures, Figures } from './figures';
 import { Grid } from './grid';
@@ -154,6 +155,8 @@ function SlicedValues({ shown, subject, whole }: { shown: Shown; subject: Subjec
 }
 
 function NoValues({ row }: { row: Row }) {
+  if (openReport.value)
+    return <Empty>The sender left this tensor’s values out of the report.</Empty>;
   return (
     <Empty>
       <p>
