@@ -201,7 +201,7 @@ class Decoder {
 }  // namespace
 
 Status Decode(const Sections& sections, FileId file, DumpBuilder& builder) {
-  const Status status = Decoder(file, builder).Run(sections);
+  Status status = Decoder(file, builder).Run(sections);
   if (status || status.error().code == Code::kUnsupported) return status;
   return Fail(Code::kDamaged, "this report is damaged: {}", status.error().message);
 }
