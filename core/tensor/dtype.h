@@ -22,7 +22,7 @@ enum class DType : uint8_t {
   kBF16,
   kF32,
   kF64,
-  kC64,   // Statistics of complex numbers describe their magnitudes.
+  kC64,  // Statistics of complex numbers describe their magnitudes.
   kC128,
   kF8E4M3,
   kF8E5M2,
