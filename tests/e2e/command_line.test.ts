@@ -87,3 +87,9 @@ test('names stay text in a terminal and in CSV', () => {
   expect(table).toContain(' 7.3864746 ');
   expect(runCli(['stats', folder, '--csv']).stdout).toContain(`,"'=cmd,""\\x1b[2J",`);
 });
+
+test('diagnose prints its finding as Markdown', () => {
+  const { status, stdout } = runCli(['diagnose', RUN, '--markdown']);
+  expect(status).toBe(1);
+  expect(stdout).toMatch(/`[^`]*Log-op116`/);
+});

@@ -4,7 +4,7 @@
 
 #include <thread>
 
-#include "core/api/params.h"
+#include "core/base/text.h"
 #include "tools/cli/output.h"
 #include "tools/host/disk_files.h"
 
@@ -88,6 +88,12 @@ Result<Json> Invocation::Ask(std::string_view method) {
   Json params = args_;
   params["dump"] = DL_TRY(Open(args_["path"]));
   return DL_TRY(Call(method, params)).json;
+}
+
+Status Invocation::PrintMarkdown(const Json& params) {
+  const std::string text = DL_TRY(Call("markdown", params)).json["text"];
+  for (std::string_view line : Split(Trim(text), '\n')) PrintLine(line);
+  return {};
 }
 
 void Invocation::ShowWarnings(const Json& reply) {

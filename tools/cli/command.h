@@ -48,6 +48,8 @@ class Invocation {
   Work NewWork();
   // Opens DUMP and calls `method` with the arguments as its parameters.
   Result<Json> Ask(std::string_view method);
+  // Prints the short form of the `diagnosis` or `comparison` in `params`.
+  Status PrintMarkdown(const Json& params);
   // Prints each of a reply's warnings once.
   void ShowWarnings(const Json& reply);
 

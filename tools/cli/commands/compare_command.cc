@@ -120,6 +120,8 @@ Result<Exit> RunCompare(Invocation& invocation) {
   const Json reply = DL_TRY(invocation.Call("compare", params)).json;
   if (invocation.wants_json()) {
     PrintJson(reply);
+  } else if (params.value("markdown", false)) {
+    DL_TRY(invocation.PrintMarkdown({{"dump", params["dump"]}, {"comparison", reply}}));
   } else {
     PrintComparison(reply, args.value("all", false));
   }
@@ -150,6 +152,7 @@ const Registration kCompareCommand({
          "A file of lines `REFERENCE NAME = DUMP NAME`"},
         {"--rtol", "rtol", Option::Type::kNumber, "Relative part of the tolerance (default 1e-3)"},
         {"--atol", "atol", Option::Type::kNumber, "Absolute part of the tolerance (default 1e-8)"},
+        {"--markdown", "markdown", Option::Type::kFlag, "Print the short form for an issue"},
         {"--all", "all", Option::Type::kFlag, "Print every row"},
     }),
     RunCompare,

@@ -39,6 +39,8 @@ Result<Exit> RunDiagnoseCommand(Invocation& invocation) {
   const Json reply = DL_TRY(invocation.Call("diagnose", params)).json;
   if (invocation.wants_json()) {
     PrintJson(reply);
+  } else if (params.value("markdown", false)) {
+    DL_TRY(invocation.PrintMarkdown({{"dump", params["dump"]}, {"diagnosis", reply}}));
   } else {
     PrintDiagnosis(reply);
   }
@@ -53,6 +55,7 @@ const Registration kDiagnoseCommand({
                  "dumplens diagnose dump/ --threshold update_ratio=0.3 --json"},
     .options = WithFilters({
         DumpArgument(),
+        {"--markdown", "markdown", Option::Type::kFlag, "Print the short form for an issue"},
         {"--threshold", "threshold", Option::Type::kTextList,
          "Change a threshold: NAME=NUMBER (--json lists them)"},
     }),
