@@ -94,7 +94,6 @@ async function walkGraph() {
 async function walkTensor() {
   await measure('opening', async () => {
     await pick();
-    await waitFor('#verdict[aria-busy=true] ~ progress[value]');
     await waitFor('.tree [role=treeitem]');
     const start = performance.now();
     await page.locator('.tree [role=treeitem]:not([aria-expanded])').first().click();
