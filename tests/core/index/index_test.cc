@@ -73,6 +73,7 @@ std::string TensorPath(int rank, int step, std::string_view type_and_name) {
 
 std::vector<std::string> Lines(const std::vector<Warning>& warnings) {
   std::vector<std::string> lines;
+  lines.reserve(warnings.size());
   for (const Warning& warning : warnings) lines.push_back(warning.path + ": " + warning.message);
   return lines;
 }

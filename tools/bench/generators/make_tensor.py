@@ -17,7 +17,7 @@ def main() -> None:
     rng = np.random.default_rng(0)
     with zipfile.ZipFile(out, "w", method, compresslevel=1) as archive:
         with archive.open(NAME, "w", force_zip64=True) as member:
-            np.lib.format.write_array_header_1_0(member, header)
+            np.lib.format.write_array_header_1_0(member, header)  # type: ignore[no-untyped-call]
             for _ in range(mib):
                 member.write(rng.random((ROWS_PER_MIB, COLUMNS), dtype=np.float32).tobytes())
 
