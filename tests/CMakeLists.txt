@@ -10,6 +10,8 @@ function(dumplens_test name)
   dumplens_unity(${name})
   if(EMSCRIPTEN)
     target_link_options(${name} PRIVATE -O0 -sNODERAWFS -sEXIT_RUNTIME -sSINGLE_FILE)
+    # Emscripten's own choice carries a flag that newer versions of Node refuse.
+    set_target_properties(${name} PROPERTIES CROSSCOMPILING_EMULATOR node)
   endif()
   # Tests find their fixtures and ../shared from the top of the checkout.
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1 WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
