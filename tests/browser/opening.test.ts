@@ -107,7 +107,7 @@ test('bad input is named with its cause, and the next dump still opens', async (
 function tapWorkers(): void {
   const post = Worker.prototype.postMessage as (this: Worker, ...args: unknown[]) => void;
   Worker.prototype.postMessage = function (message: unknown, ...rest: unknown[]) {
-    const isScan = JSON.stringify(message).includes('"scan"');
+    const isScan = (message as { method?: string }).method === 'scan';
     if (isScan && !('scanWorker' in window)) Object.assign(window, { scanWorker: this });
     else post.call(this, message, ...rest);
   };
@@ -117,6 +117,7 @@ async function openWithStalledScan(): Promise<Page> {
   const page = await openPage();
   await page.evaluate(tapWorkers);
   await pick(page, madePath('two_ranks.zip'));
+  await page.waitForFunction("'scanWorker' in window");
   await page.getByText('Scanning the tensors').waitFor();
   return page;
 }

@@ -6,7 +6,7 @@
 namespace dumplens::compare {
 namespace {
 
-NodeKey KeyOfName(std::string_view name, std::string_view type = "") {
+NodeKey KeyOfName(std::string_view name, std::string_view type = "call") {
   const auto kind = type == "Parameter" ? graph::NodeKind::kParameter : graph::NodeKind::kOperator;
   return KeyOf({.name = name, .type = type, .kind = kind}, name);
 }

@@ -128,7 +128,7 @@ TEST_F(WatchpointsTest, ABadEntryIsNamedAndChangesNothing) {
 TEST_F(WatchpointsTest, TheCatalogueOffers17ConditionsWithAdvice) {
   int offered = 0;
   for (const Json& condition : Json(Ask("conditions")["conditions"])) {
-    if (condition["offered"] == true && condition["advice"] != "") ++offered;
+    if (condition["offered"] == true && !condition["advice"].get<std::string>().empty()) ++offered;
   }
   EXPECT_EQ(offered, 17);
 }
