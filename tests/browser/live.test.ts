@@ -49,7 +49,8 @@ test('from a watchpoint to the origin, a report and the end of the job', async (
   await page.reload();
   await verdict(page).toContain('Log-op116');
   await page.getByRole('button', { name: 'Delete watchpoint 1' }).waitFor();
-  expect(await (await showPanel(page, 'hits')).innerText()).toContain('Log-op116');
+  const hits = await showPanel(page, 'hits');
+  await eventually(() => hits.innerText()).toContain('Log-op116');
 
   await goTo(page, { step: String(FAULTY_STEP), node: 'fc3.bias', panel: 'values' });
   await page.getByLabel('What to show').selectOption('Previous');
