@@ -48,9 +48,10 @@ install_node_modules() {
     (cd "$ROOT/web" && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error >&2)
     cp "$ROOT/web/package-lock.json" "$stamp"
   fi
-  # Tests and benchmarks lie beside web/, where Node would not look.
-  ln -sfn ../web/node_modules "$ROOT/tests/node_modules"
-  ln -sfn ../web/node_modules "$ROOT/tools/node_modules"
+  # Tests, benchmarks and the built package lie beside web/, where Node would not look.
+  mkdir -p "$BUILD"
+  local folder
+  for folder in tests tools build; do ln -sfn ../web/node_modules "$ROOT/$folder/node_modules"; done
 }
 
 install_for_building() {
