@@ -81,7 +81,7 @@ describe.skipIf(!hasShared).each(TRANSPORTS)(
   'replies recorded from MindInsight: $name',
   ({ open }) => {
     if (!hasShared) {
-      it.todo('needs the recordings');
+      it.skip('needs the recordings');
       return;
     }
     const { cases, setups } = loadGolden();
