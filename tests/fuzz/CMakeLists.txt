@@ -1,6 +1,7 @@
 # Only the folders that read files are linked, which keeps the sanitizer build short.
-add_executable(fuzz_reader fuzz_reader.cc)
-foreach(folder base archive tensor graph dump formats)
+add_executable(fuzz_reader fuzz_reader.cc stored_readers.cc)
+dumplens_unity(fuzz_reader)
+foreach(folder base archive tensor graph dump formats index watch report)
   target_link_libraries(fuzz_reader PRIVATE dumplens_${folder})
 endforeach()
 target_link_options(fuzz_reader PRIVATE -fsanitize=fuzzer)

@@ -2,29 +2,49 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <functional>
+#include <map>
 
 #include "tests/fuzz/readers.h"
+#include "tests/fuzz/stored_readers.h"
 
+namespace dumplens::fuzz {
 namespace {
-const dumplens::fuzz::Reader* chosen_reader = nullptr;
+
+using Target = std::function<Status(ByteView)>;
+
+std::map<std::string_view, Target> AllTargets() {
+  std::map<std::string_view, Target> targets = {
+      {"index", ReadIndex}, {"report", ReadReport}, {"slice", ReadSlice}};
+  for (const Reader& reader : kReaders) {
+    targets[reader.name] = [&reader](ByteView input) -> Status {
+      DL_TRY(OpenAndRead(FilesFor(reader, input)));
+      return {};
+    };
+  }
+  return targets;
+}
+
+Target chosen_target;
+
 }  // namespace
+}  // namespace dumplens::fuzz
 
 // NOLINTBEGIN(readability-identifier-naming,readability-non-const-parameter): libFuzzer's names.
 extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) {
   for (const std::string_view argument : std::span(*argv, static_cast<size_t>(*argc))) {
-    for (const dumplens::fuzz::Reader& reader : dumplens::fuzz::kReaders) {
-      if (argument == "--reader=" + std::string(reader.name)) chosen_reader = &reader;
+    for (const auto& [name, target] : dumplens::fuzz::AllTargets()) {
+      if (argument == "--reader=" + std::string(name)) dumplens::fuzz::chosen_target = target;
     }
   }
-  if (chosen_reader != nullptr) return 0;
+  if (dumplens::fuzz::chosen_target) return 0;
   std::fputs("Give --reader=NAME, with the name of a folder in tests/fuzz/seeds.\n", stderr);
   std::_Exit(2);
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  const auto result =
-      dumplens::fuzz::OpenAndRead(dumplens::fuzz::FilesFor(*chosen_reader, {data, size}));
-  if (!result && result.error().message.empty()) std::abort();
+  const dumplens::Status status = dumplens::fuzz::chosen_target({data, size});
+  if (!status && status.error().message.empty()) std::abort();
   return 0;
 }
 // NOLINTEND(readability-identifier-naming,readability-non-const-parameter)

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/dump/rank_tree.h"
 #include "core/formats/open_dump.h"
 
 // Feeds arbitrary bytes to one reader, for the fuzzer and for the truncation test.
@@ -52,19 +53,40 @@ inline std::shared_ptr<MemoryFiles> FilesFor(const Reader& reader, ByteView inpu
   return files;
 }
 
-// Opens the files and reads both ends of every tensor. Gives how many could be read.
+// Reads both ends of every tensor. Gives how many could be read.
+inline size_t ReadEnds(const Dump& dump) {
+  size_t readable = 0;
+  for (TensorId id = 0; id < dump.tensors().size(); ++id) {
+    Result<TensorReader> reader = dump.Open(id);
+    if (!reader || reader->count() == 0) continue;
+    if (reader->Gather(std::array<uint64_t, 2>{0, reader->count() - 1})) ++readable;
+  }
+  return readable;
+}
+
+// Opening leaves the scope tree and most of a node for later.
+inline void DecodeGraphs(const Dump& dump) {
+  RankTrees trees;
+  for (const auto& [number, rank] : dump.ranks()) {
+    if (!trees.Of(dump, number)) continue;
+    for (const graph::GraphPtr& graph : rank.graphs) {
+      for (graph::NodeId id = 0; id < graph->nodes().size(); ++id) {
+        graph->Outputs(id);
+        graph->Attributes(id);
+        graph->ConstantValue(id);
+        graph->Stack(id);
+      }
+    }
+  }
+}
+
 inline Result<size_t> OpenAndRead(const std::shared_ptr<MemoryFiles>& host) {
   Work work;
   std::vector<Warning> warnings;
   const std::shared_ptr<FileTable> files = DL_TRY(FileTable::Build(host, work, warnings));
   const std::unique_ptr<Dump> dump = DL_TRY(OpenDump(files, warnings, work));
-  size_t readable = 0;
-  for (TensorId id = 0; id < dump->tensors().size(); ++id) {
-    Result<TensorReader> reader = dump->Open(id);
-    if (!reader || reader->count() == 0) continue;
-    if (reader->Gather(std::array<uint64_t, 2>{0, reader->count() - 1})) ++readable;
-  }
-  return readable;
+  DecodeGraphs(*dump);
+  return ReadEnds(*dump);
 }
 
 }  // namespace dumplens::fuzz

@@ -1,8 +1,11 @@
-"""Writes tests/fuzz/seeds: a folder for each reader in tests/fuzz/readers.h."""
+"""Writes tests/fuzz/seeds: a folder for each reader in tests/fuzz."""
 
+import base64
 import gzip
+import re
 import tarfile
 import zipfile
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +20,32 @@ STATE = zipfile.ZipFile(odd.TORCH / "state.pt")
 COUNTS = ",Max Value,Min Value,Avg Value,Count,NaN Count,Negative Inf Count,Positive Inf Count"
 TABLE = f'{odd.HEADER}{COUNTS}\nAdd,Add-op1,0,0,1,output,0,8,float32,"(2,1)",1.5,0,1,2,0,0,0\n'
 WEIGHT = w.field(1, 4) + w.field(2, 1) + w.field(7, b"g:w") + w.field(9, odd.FOUR.tobytes())
+TESTS = Path(__file__).parents[2]
+REPORT = (TESTS / "fixtures/report/version1.html").read_bytes()
+
+
+def blob(data):
+    return w.varint(len(data)) + data
+
+
+def take_varint(data):
+    length = next(at for at, byte in enumerate(data) if byte < 0x80) + 1
+    return sum((byte & 0x7F) << 7 * at for at, byte in enumerate(data[:length])), data[length:]
+
+
+def index_body():
+    rest = (TESTS / "fixtures/index/v1.zip.dumplens-index/index.dlindex").read_bytes()[8:]
+    for _ in range(6):
+        rest = take_varint(rest)[1]
+    return zlib.decompress(rest[:-4], -zlib.MAX_WBITS)
+
+
+def report_sections():
+    rest = base64.b64decode(re.search(rb'id="dumplens-report"[^>]*>([^<]*)', REPORT)[1])
+    while rest:
+        length, rest = take_varint(take_varint(rest)[1])
+        yield blob(zlib.decompress(rest[:length]))
+        rest = rest[length:]
 
 
 def tar(tar_format):
@@ -62,6 +91,12 @@ SEEDS = {
     "msprobe_dump": {"calls": MSPROBE["step2/rank1/dump.json"]},
     "msprobe_construct": {"parents": MSPROBE["step2/rank1/construct.json"]},
     "msprobe_stack": {"shared": MSPROBE["step2/rank1/stack.json"]},
+    "index": {"zip": blob((TESTS / "fixtures/index/v1.zip").read_bytes()) + index_body()},
+    "report": {
+        "sections": b"".join(report_sections()),
+        "html": REPORT[:512] + REPORT[REPORT.rindex(b'<script id="dumplens-report"') :],
+    },
+    "slice": {"python": b"[-1, ..., 5:1:-2, ::2]"},
 }
 
-w.write(Path(__file__).parents[2] / "fuzz/seeds", SEEDS)
+w.write(TESTS / "fuzz/seeds", SEEDS)
