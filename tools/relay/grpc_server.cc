@@ -12,6 +12,8 @@
 #include <utility>
 #include <vector>
 
+#include "tools/relay/hand_over.h"
+
 namespace dumplens::relay {
 namespace {
 
@@ -57,7 +59,7 @@ class Call final : public JobCall, public grpc::ServerGenericBidiReactor {
   static Call* Start(Method method, Peer peer, Hub& hub, const Post& post) {
     auto call = std::make_shared<Call>(method, std::move(peer), hub, post);
     call->self_ = call;
-    call->StartRead(&call->incoming_);
+    call->ReadNext();
     return call.get();
   }
 
@@ -65,18 +67,22 @@ class Call final : public JobCall, public grpc::ServerGenericBidiReactor {
       : JobCall(method, std::move(peer)), hub_(hub), post_(post) {}
 
   void ReadNext() override {
-    if (!answered_) StartRead(&incoming_);
+    if (answered_) return;
+    HandOver(this);
+    StartRead(&incoming_);
   }
 
   void Answer(std::string reply) override {
     if (std::exchange(answered_, true)) return;
     const grpc::Slice slice(reply);
     outgoing_ = grpc::ByteBuffer(&slice, 1);
+    HandOver(this);
     StartWriteAndFinish(&outgoing_, grpc::WriteOptions(), grpc::Status::OK);
   }
 
  private:
   void OnReadDone(bool has_message) override {
+    const Turn turn(this);
     if (!has_message) return post_([call = self_] { call->hub_.OnEnd(call); });
     std::string message = Flatten(incoming_);
     incoming_.Clear();
@@ -86,10 +92,14 @@ class Call final : public JobCall, public grpc::ServerGenericBidiReactor {
   }
 
   void OnCancel() override {
+    const Turn turn(this);
     post_([call = self_] { call->hub_.OnCancel(call); });
   }
 
-  void OnDone() override { const std::shared_ptr<Call> last = std::move(self_); }
+  void OnDone() override {
+    TakeOver(this);
+    const std::shared_ptr<Call> last = std::move(self_);
+  }
 
   Hub& hub_;
   const Post& post_;
