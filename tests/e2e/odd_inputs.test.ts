@@ -78,6 +78,9 @@ describe.each(BUILDS)('$name', ({ open }) => {
   test.each([
     ['bad-graph', 2, [warning(/graph_0.pb$/, /./)]],
     ['killed', 2, [warning(/Sub-op3/, /truncated/), warning(/Div-op4/, /empty/)]],
+    ['wide-order', 2, [warning(/order_graph_0.csv$/, /line 1 has several columns/)]],
+    ['wide-mapping', 2, [warning(/mapping.csv$/, /line 1/)]],
+    ['swapped-mapping', 2, [warning(/mapping.csv$/, /line 1/)]],
     ['two-dumps', 2, [warning(/b.zip$/, /left out/)]],
     ['climbing.zip', 2, [warning(/climbing.zip$/, /outside/)]],
     ['wrong-crc.zip', 1, [warning(/Add-op1/, /CRC/)]],

@@ -22,13 +22,16 @@ struct KnownOrders {
   std::map<std::string, std::shared_ptr<const std::vector<std::string>>> by_text;
 };
 
-std::vector<std::string> ParseOrder(std::string_view text) {
+Result<std::vector<std::string>> ParseOrder(std::string_view text) {
   std::vector<std::string> names;
   for (const TextLine& line : NonEmptyLines(text)) {
-    if (ContainsIgnoringCase(line.text, "NodeExecutionOrder")) {
+    std::string cell = OnlyCell(line.text);
+    if (!ContainsIgnoringCase(cell, "NodeExecutionOrder")) {
+      names.push_back(std::move(cell));
+    } else if (cell.find_first_of(",;\t") == std::string::npos) {
       names.clear();  // Whatever came before the header is a title.
     } else {
-      names.push_back(OnlyCell(line.text));
+      return Fail(Code::kDamaged, "line {} has several columns; keep only the names", line.number);
     }
   }
   return names;
@@ -39,7 +42,7 @@ Status ReadOrder(Opening& opening, FileId file) {
   if (place == nullptr) return {};
   const std::string text = DL_TRY(DecodeText(DL_TRY(opening.ReadAll(file, kMaxTextBytes))));
   auto& order = opening.State<KnownOrders>().by_text[text];
-  if (!order) order = std::make_shared<const std::vector<std::string>>(ParseOrder(text));
+  if (!order) order = std::make_shared<const std::vector<std::string>>(DL_TRY(ParseOrder(text)));
   if (order->empty()) return Fail(Code::kTruncated, "lists no operators");
   const uint32_t graph_id = GraphOfOrder(opening.path(file)).value_or(0);
   opening.builder().rank(place->run.rank).execution_order[graph_id] = order;

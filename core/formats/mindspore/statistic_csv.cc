@@ -123,8 +123,8 @@ class Row {
     if (cells_.size() < header_.width ||
         std::any_of(cells_.begin() + static_cast<ptrdiff_t>(header_.width), cells_.end(),
                     is_filled)) {
-      return Fail(Code::kDamaged, "it has {} cells where the header has {}", cells_.size(),
-                  header_.width);
+      return Fail(Code::kDamaged, "it has {} where the header has {}",
+                  Counted(cells_.size(), "cell"), header_.width);
     }
     TensorEntry entry;
     entry.type = Text(kType);

@@ -97,6 +97,11 @@ def readable():
     yield "device-orders", device_orders()
     yield "device-shape", {name("Conv-op1", token="NC1HWC0"): w.npy(counting(1, 1, 2, 2, 16))}
     yield "bad-graph", {**good, "rank_0/graphs/ms_output_trace_code_graph_0.pb": b"\xff" * 40}
+    order = b"NodeExecutionOrder-FullNameWithScope,Note\nDefault/Add-op1,first\n"
+    yield "wide-order", {**good, "rank_0/execution_order/ms_execution_order_graph_0.csv": order}
+    original = name("Neg-op3").removeprefix(STEP)
+    for case, row in (("wide", f"7.npy,{original},note"), ("swapped", f"{original},7.npy")):
+        yield f"{case}-mapping", {**good, STEP + "mapping.csv": row.encode()}
     yield "nothing", {"rank_0/.dump_metadata/config.json": b'{"device_target": "GPU"}'}
     yield "killed", {**good, name("Sub-op3", 3): w.npy(FOUR)[:-5], name("Div-op4", 4): b""}
     yield "rewritten", {name("Add-op1", 9): w.npy(FOUR), name("Add-op1", 10): w.npy(FOUR + 1)}
