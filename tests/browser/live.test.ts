@@ -4,6 +4,7 @@ import type { Page } from 'playwright-core';
 import { expect, test } from 'vitest';
 
 import { FAULTY_STEP, ORIGIN, recorded, Relay } from '../support/live';
+import { NATIVE_SERVER, startServer } from '../support/servers';
 import {
   accessibilityViolations,
   addressOf,
@@ -66,7 +67,7 @@ test('from a watchpoint to the origin, a report and the end of the job', async (
   expect(await verdictOf(await openPage(pathToFileURL(saved).href))).toContain('Log-op116');
 
   await page.keyboard.press('Escape');
-  await press(page, 'Terminate the job');
+  await press(page, 'Terminate…');
   await press(page, 'Terminate');
   await verdict(page).toContain('terminated');
   expect(await trainer.ended).toBe(0);
@@ -98,4 +99,20 @@ test('stepping by node on GPU, from a page on disk that takes over from another'
 
   await trainer.stop('SIGKILL');
   await verdict(first).toContain('The job died');
+});
+
+test('the page of `dumplens serve --relay` steers the job', async () => {
+  const relay = await Relay.start();
+  const trainer = relay.startJob('--backend', 'Ascend');
+  const page = await openPage(
+    (await startServer([...NATIVE_SERVER, '--relay', relay.address])).href,
+  );
+  await verdict(page).toContain('Paused before the first step');
+  await press(page, 'New');
+  await page.getByLabel('Condition', { exact: true }).selectOption('tensor_overflow');
+  await press(page, 'Add');
+  await page.getByRole('button', { name: 'Delete watchpoint 1' }).waitFor();
+  await press(page, 'Continue');
+  await verdict(page).toContain('Log-op116');
+  expect(trainer.events('failure')).toEqual([]);
 });

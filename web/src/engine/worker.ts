@@ -1,13 +1,15 @@
 // The worker's side of WorkerTransport.
 
+import { fromBase64 } from './base64';
 import { loadCore } from './core';
 import { CRASHED, DumplensError, type Reply } from './engine';
 import { LocalTransport } from './local_transport';
 import type { FromWorker, Order, ToWorker } from './worker_messages';
 
 const running = new Map<number, AbortController>();
-let start: (wasm: Uint8Array) => void;
-const transport = new Promise<Uint8Array>((resolve) => (start = resolve))
+let start: (packedWasm: string) => void;
+const transport = new Promise<string>((resolve) => (start = resolve))
+  .then(unpackWasm)
   .then(loadCore)
   .then((core) => {
     const local = new LocalTransport(core, { nextTask });
@@ -16,6 +18,12 @@ const transport = new Promise<Uint8Array>((resolve) => (start = resolve))
     };
     return local;
   });
+
+async function unpackWasm(packed: string): Promise<Uint8Array> {
+  const stream = new Blob([fromBase64(packed)]).stream();
+  const unpacked = new Response(stream.pipeThrough(new DecompressionStream('gzip')));
+  return new Uint8Array(await unpacked.arrayBuffer());
+}
 
 function post(message: FromWorker, transfer: Transferable[] = []): void {
   self.postMessage(message, { transfer });
@@ -53,7 +61,7 @@ async function obey(order: Order & { id: number }, signal: AbortSignal): Promise
 
 self.onmessage = ({ data }: MessageEvent<ToWorker>) => {
   if (data.kind === 'start') {
-    start(data.wasm);
+    start(data.packedWasm);
   } else if (data.kind === 'cancel') {
     running.get(data.id)?.abort();
   } else {

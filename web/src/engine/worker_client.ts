@@ -1,6 +1,5 @@
 import packedWasm from 'virtual:core-wasm';
 
-import { fromBase64 } from './base64';
 import { placeFiles } from './blob_files';
 import {
   CRASHED,
@@ -19,14 +18,6 @@ interface Waiting {
   onProgress: CallOptions['onProgress'];
 }
 
-let wasm: Promise<Uint8Array> | undefined;
-
-async function unpackWasm(): Promise<Uint8Array> {
-  const stream = new Blob([fromBase64(packedWasm)]).stream();
-  const unpacked = new Response(stream.pipeThrough(new DecompressionStream('gzip')));
-  return new Uint8Array(await unpacked.arrayBuffer());
-}
-
 /** One WASM core in a worker of its own. */
 export class WorkerClient implements Transport {
   onAwaitingJob: (() => void) | undefined;
@@ -37,23 +28,13 @@ export class WorkerClient implements Transport {
   private nextId = 1;
 
   constructor() {
-    const crash = (cause: string): void => {
-      this.stop(new DumplensError(CRASHED, `the core stopped: ${cause}`));
-    };
     this.worker.onmessage = ({ data }: MessageEvent<FromWorker>) => {
       this.receive(data);
     };
-    this.worker.onerror = (event) => {
-      crash(event.message);
+    this.worker.onerror = ({ message }) => {
+      this.stop(new DumplensError(CRASHED, `the core stopped: ${message}`));
     };
-    (wasm ??= unpackWasm()).then(
-      (bytes) => {
-        this.post({ kind: 'start', wasm: bytes });
-      },
-      (error: unknown) => {
-        crash(String(error));
-      },
-    );
+    this.post({ kind: 'start', packedWasm });
   }
 
   async mount(source: Source | null): Promise<number> {

@@ -6,7 +6,7 @@ export type Order =
   | { kind: 'send'; method: string; params: object; bytes: Uint8Array | undefined };
 
 export type ToWorker =
-  { kind: 'start'; wasm: Uint8Array } | { kind: 'cancel'; id: number } | (Order & { id: number });
+  { kind: 'start'; packedWasm: string } | { kind: 'cancel'; id: number } | (Order & { id: number });
 
 export type FromWorker =
   | { kind: 'done'; id: number; value: unknown }

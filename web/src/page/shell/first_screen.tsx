@@ -1,7 +1,8 @@
 import type { VNode } from 'preact';
+import { useEffect } from 'preact/hooks';
 
 import { collect } from '../extension';
-import { openFailure, openSession } from '../state/session';
+import { openFailure, openSession, prepareCore } from '../state/session';
 import { setView, view } from '../state/view';
 import { Button, CopyButton, FileButton } from '../ui/button';
 import { Slots } from './header';
@@ -65,6 +66,7 @@ function DropZone() {
 }
 
 export function FirstScreen(): VNode {
+  useEffect(prepareCore, []);
   return (
     <main class="first-screen">
       <DropZone />

@@ -26,7 +26,9 @@ function OpenDump() {
         plural(info.value.tensors, 'tensor'),
         plural(info.value.steps.length, 'step'),
         plural(info.value.ranks.length, 'rank'),
-        bytesText(info.value.stored_bytes),
+        ...(info.value.stored_bytes && opening.value.kind !== 'report'
+          ? [bytesText(info.value.stored_bytes)]
+          : []),
       ]
     : [];
   return (

@@ -1,5 +1,5 @@
 import { signal } from '@preact/signals';
-import { Fragment, type VNode } from 'preact';
+import type { VNode } from 'preact';
 import { useEffect } from 'preact/hooks';
 
 import { extensions, type Shortcut } from '../extension';
@@ -51,14 +51,14 @@ export function Keyboard(): VNode | null {
   if (!helpIsOpen.value) return null;
   return (
     <Dialog title="Keyboard" onClose={() => (helpIsOpen.value = false)}>
-      <dl class="facts shortcuts" tabIndex={0}>
+      <dl class="shortcuts" tabIndex={0}>
         {allShortcuts().map(({ key, description }, index) => (
-          <Fragment key={index}>
+          <div key={index}>
             <dt>
               <kbd>{key}</kbd>
             </dt>
             <dd>{description}</dd>
-          </Fragment>
+          </div>
         ))}
       </dl>
     </Dialog>

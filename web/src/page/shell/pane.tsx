@@ -8,6 +8,7 @@ import { showPanel, view } from '../state/view';
 import { Button } from '../ui/button';
 import { Empty } from '../ui/labels';
 import { countText } from '../ui/text';
+import { useOwnFrame } from '../ui/use_own_frame';
 
 export function panelsOf(region: Region): Panel[] {
   // The bottom pane is for values. A bare graph has none, and can use the room.
@@ -55,6 +56,7 @@ export function Pane({
   region: Region;
   size?: number | undefined;
 }): VNode | null {
+  const isDue = useOwnFrame();
   const panels = panelsOf(region);
   const chosen = useComputed(() =>
     view.value.panel?.find((id) => panelsOf(region).some((panel) => panel.id === id)),
@@ -87,7 +89,7 @@ export function Pane({
         id={`panel-${front.id}`}
         aria-labelledby={`tab-${front.id}`}
       >
-        <Guarded key={front.id} panel={front} />
+        {isDue && <Guarded key={front.id} panel={front} />}
       </div>
     </div>
   );

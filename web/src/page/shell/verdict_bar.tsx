@@ -7,6 +7,7 @@ import { setView } from '../state/view';
 import { Button } from '../ui/button';
 import { Dialog } from '../ui/dialog';
 import { Icon } from '../ui/icon';
+import { Sentence } from '../ui/labels';
 import { plural } from '../ui/text';
 import { verdict } from './verdict';
 
@@ -92,7 +93,7 @@ export function VerdictBar(): VNode {
     <section class={shown && `verdict-bar tone-${shown.tone}`} aria-label="Verdict">
       {shown && <Icon name={shown.tone} />}
       <p id="verdict" role="status" aria-busy={shown ? (shown.busy ?? false) : true}>
-        {shown?.text}
+        {shown && <Sentence text={shown.text} />}
       </p>
       {shown?.show && (
         <Button icon="target" onClick={shown.show}>

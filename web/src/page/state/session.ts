@@ -1,7 +1,7 @@
 import { batch, computed, signal } from '@preact/signals';
 
 import type { Info, RunInfo } from '../../api/methods';
-import { CRASHED, DumplensError, Engine, type Source } from '../../engine/engine';
+import { CRASHED, DumplensError, Engine, type Source, type Transport } from '../../engine/engine';
 import { createWorkerTransport } from '../../engine/worker_transport';
 import { formatAddress } from './address';
 import { setView, view, type View } from './view';
@@ -107,10 +107,18 @@ export async function refresh(): Promise<void> {
   if (current) await readOverview(current, closer.signal).catch(explainFailure);
 }
 
+let readyCore: Transport | undefined;
+
+/** Starts the next session's core while the user is still choosing a dump. */
+export function prepareCore(): void {
+  readyCore ??= createWorkerTransport();
+}
+
 /** Starts a core in a worker and gives it `source`: the usual body of `Opening.connect`. */
 export async function connectWorker(source: Source | null, closed: AbortSignal): Promise<Engine> {
   closed.throwIfAborted();
-  const transport = createWorkerTransport();
+  const transport = readyCore ?? createWorkerTransport();
+  readyCore = undefined;
   closed.addEventListener('abort', () => {
     transport.close();
   });

@@ -9,7 +9,7 @@ interface ButtonProps {
   icon?: IconName | undefined;
   /** The tooltip, and the name of a button that shows only an icon. */
   title?: string | undefined;
-  variant?: 'primary' | 'quiet' | undefined;
+  variant?: 'primary' | 'danger' | 'quiet' | undefined;
   disabled?: boolean | undefined;
   /** Makes it a toggle. */
   pressed?: boolean | undefined;

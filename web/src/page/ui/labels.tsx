@@ -14,6 +14,24 @@ export function NumberText({ value }: { value: JsonNumber | null | undefined }):
   );
 }
 
+/** A sentence in which no line ends between a minus and its number. */
+export function Sentence({ text }: { text: string }): VNode {
+  const parts = text.split(/(?<=^|\s)(-(?:Infinity|\d\S*))/);
+  return (
+    <>
+      {parts.map((part, k) =>
+        k % 2 ? (
+          <span key={k} class="unbroken">
+            {part}
+          </span>
+        ) : (
+          part
+        ),
+      )}
+    </>
+  );
+}
+
 export function Badge(props: { tone: Tone | 'hit'; children: ComponentChildren }): VNode {
   return <span class={`badge tone-${props.tone}`}>{props.children}</span>;
 }

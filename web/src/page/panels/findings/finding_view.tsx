@@ -13,7 +13,7 @@ import type {
   PlaceNote,
 } from '../../../api/diagnose';
 import { CopyButton } from '../../ui/button';
-import { Badge, NodeLink, NumberText } from '../../ui/labels';
+import { Badge, NodeLink, NumberText, Sentence } from '../../ui/labels';
 import { SourceStack } from '../../ui/source_stack';
 import { numberText, shortName, slotText } from '../../ui/text';
 import { StepChart } from '../trends/step_chart';
@@ -175,7 +175,8 @@ export function FindingView({ finding, open }: { finding: Finding; open: boolean
   return (
     <details class="finding" open={open}>
       <summary>
-        <Badge tone={finding.severity}>{finding.severity}</Badge> {finding.summary}
+        <Badge tone={finding.severity}>{finding.severity}</Badge>{' '}
+        <Sentence text={finding.summary} />
       </summary>
       {finding.node !== null && (
         <p class="finding-node">

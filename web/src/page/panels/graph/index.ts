@@ -1,11 +1,9 @@
 import './graph.css';
 
-import { effect } from '@preact/signals';
-
 import type { TreeItem } from '../../../api/graph';
 import type { Extension } from '../../extension';
 import { attempt } from '../../state/notice';
-import { engine, opening } from '../../state/session';
+import { engine } from '../../state/session';
 import {
   activate,
   closeAllScopes,
@@ -64,8 +62,6 @@ export default {
     { key: 'c', description: 'Close all scopes', run: closeAllScopes },
   ],
   start: () => {
-    effect(() => {
-      if (opening.value) startGraphviz();
-    });
+    setTimeout(startGraphviz);
   },
 } satisfies Extension;

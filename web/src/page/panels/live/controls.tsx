@@ -30,13 +30,15 @@ function Terminate() {
   };
   return (
     <>
-      <Button icon="stop" title="Terminate the job" onClick={ask} />
+      <Button icon="stop" onClick={ask}>
+        Terminate…
+      </Button>
       {isAsking && (
         <Dialog title="Terminate the job?" onClose={close}>
           <p>The training process ends, and what it has not saved is lost.</p>
           <div class="row">
             <Button onClick={close}>Keep the job</Button>
-            <Button variant="primary" onClick={terminate}>
+            <Button variant="danger" onClick={terminate}>
               Terminate
             </Button>
           </div>

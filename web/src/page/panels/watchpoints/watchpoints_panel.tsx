@@ -117,7 +117,7 @@ function Recheck() {
 
 function Tally({ id }: { id: number }) {
   const counts = allHitCounts.value.data?.watchpoints.find((one) => one.id === id);
-  if (!counts) return <span class="muted">{allHitCounts.value.error ?? '…'}</span>;
+  if (!counts) return <span class="muted">{allHitCounts.value.error ?? 'not checked yet'}</span>;
   const showList = (unchecked: boolean) => () => {
     hitFilter.value = { watchpoint: id, where: 'all', unchecked };
     showPanel('hits');

@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
 
 import type { RunInfo } from '../../../api/methods';
-import { scanned } from '../../state/analysis';
+import { diagnosis, scanned } from '../../state/analysis';
 import { graphIds, net, rank, rankRuns, step } from '../../state/selection';
 import { useCall } from '../../state/use_call';
 import { rankHitCounts } from '../../state/watchpoints';
@@ -27,10 +27,11 @@ function Cell({ run, hits, width }: { run: RunInfo; hits: number; width: number 
     hits > 0 && plural(hits, 'hit'),
   ];
   const title = `Step ${String(run.step)}, graph ${String(run.graph)}: ${facts.filter(Boolean).join(', ')}`;
+  const tone = diagnosis.value?.verdict === 'healthy' ? 'tone-warning' : 'tone-fault';
   return (
     <button
       type="button"
-      class={`run-cell ${run.non_finite > 0 ? 'tone-fault' : ''}`}
+      class={`run-cell ${run.non_finite > 0 ? tone : ''}`}
       style={{ width: px(width - 2) }}
       title={title}
       aria-label={title}
@@ -54,10 +55,10 @@ export function RunCells(): VNode {
   const [graph, setGraph] = useState<number | undefined>(undefined);
   const [onlyData, setOnlyData] = useState(true);
   const [first, setFirst] = useState(0);
-  // Asked again after the scan, which is when runs learn what they hold.
+  // Asked again after a scan or a diagnosis, which is when runs learn what they hold.
+  const knowledge = [scanned.value, diagnosis.value?.summary].join();
   const all =
-    useCall('runs', { net: net.value, rank: rank.value }, scanned.value).data?.runs ??
-    rankRuns.value;
+    useCall('runs', { net: net.value, rank: rank.value }, knowledge).data?.runs ?? rankRuns.value;
   const runs = useMemo(
     () => all.filter((run) => (graph ?? run.graph) === run.graph && (!onlyData || run.tensors > 0)),
     [all, graph, onlyData],
