@@ -133,8 +133,8 @@ const Registration kCompareCommand({
     "compare",
     "Compare two runs, and name the first operator that adds error",
     {"dumplens compare reference.zip port.zip",
-     "dumplens compare reference.zip port.zip --step 0 --mapping names.txt",
-     "dumplens compare run.zip run.zip --reference-rank 0 --rank 1",
+     "dumplens compare reference.zip port.zip --step 1033 --mapping names.txt",
+     "dumplens compare ranks.zip ranks.zip --reference-rank 0 --rank 1",
      "dumplens compare expected.npy actual.npy"},
     WithFilters({
         {"REFERENCE", "reference_path", Option::Type::kText, "The run that is taken to be right",

@@ -43,7 +43,7 @@ Result<Exit> RunInfoCommand(Invocation& invocation) {
 const Registration kInfoCommand({
     .name = "info",
     .summary = "List a dump's ranks, steps and graphs, without reading tensors",
-    .examples = {"dumplens info dump.zip", "dumplens info dump/ --rank 3 --json"},
+    .examples = {"dumplens info dump.zip", "dumplens info dump/ --rank 0 --json"},
     .options = WithFilters({DumpArgument()}),
     .run = RunInfoCommand,
 });

@@ -46,7 +46,7 @@ Result<Exit> RunNode(Invocation& invocation) {
 const Registration kNodeCommand({
     .name = "node",
     .summary = "Show one node's inputs, consumers, attributes and source lines",
-    .examples = {"dumplens node dump/ MatMul-op12", "dumplens node dump/ fc1.weight --step 3"},
+    .examples = {"dumplens node dump/ MatMul-op101", "dumplens node dump/ fc1.weight --step 1033"},
     .options = {DumpArgument(),
                 {"NODE", "node", Option::Type::kText, "A full name or an unambiguous ending", true},
                 {"--net", "net", Option::Type::kText, "The net whose tensors are shown"},

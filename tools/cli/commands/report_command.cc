@@ -107,7 +107,7 @@ const Registration kReportCommand({
     .summary = "Write one HTML file that carries the finding and opens offline",
     .examples = {"dumplens report dump/ -o report.html",
                  "dumplens report port.zip --against reference.zip -o report.html --no-sources",
-                 "dumplens report dump/ -o report.html --pin 'Log-op12@1033[6,:]'"},
+                 "dumplens report dump/ -o report.html --pin 'Log-op116@1034[6,:]'"},
     .options = WithFilters({
         DumpArgument(),
         {"-o,--output", "output", Option::Type::kText, "The file to write"},

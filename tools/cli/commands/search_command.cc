@@ -32,7 +32,7 @@ const Registration kSearchCommand({
     .summary = "Find nodes by name, category, operator type or source line",
     .examples = {"dumplens search dump/ matmul", "dumplens search dump/ --regex 'fc[12].*MatMul'",
                  "dumplens search dump/ --category weight",
-                 "dumplens search dump/ --source net.py:42"},
+                 "dumplens search dump/ --source train.py:111"},
     .options = WithFilters({
         DumpArgument(),
         {"TEXT", "text", Option::Type::kText, "Any part of the full name, in any case"},
