@@ -10,6 +10,6 @@ target_link_options(
   dumplens_wasm PRIVATE --bind --no-entry -sMODULARIZE -sEXPORT_NAME=createCore
   -sENVIRONMENT=web,worker -sFILESYSTEM=0 -sDYNAMIC_EXECUTION=0 -sASSERTIONS=0
   "SHELL:--extern-post-js ${CMAKE_CURRENT_SOURCE_DIR}/export.js"
-  # Exported so that they are not inlined, which would leave them in V8's baseline compiler.
-  -Wl,--export-if-defined=inflate,--export-if-defined=crc32
-  -Wl,--export-if-defined=libdeflate_crc32,--export-if-defined=libdeflate_deflate_decompress_ex)
+  # V8 optimises a function only for its next call, and takes long over a large one. So Binaryen
+  # must not merge the hot loops into their callers.
+  -sBINARYEN_EXTRA_PASSES=--one-caller-inline-max-function-size=40)

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "core/api/engine.h"
+#include "core/tensor/kernels.h"
 #include "wasm/script_files.h"
 
 namespace dumplens::wasm {
@@ -85,9 +86,21 @@ void End(uint32_t id) {
   Bytes().swap(shell.reply_bytes);
 }
 
+// V8 optimises functions one at a time, as they grow hot. Opening a dump heats so many that the
+// kernels would wait behind them for a good part of the scan, at a third of their speed.
+void WarmUpKernels() {
+  constexpr int kRounds = 64;
+  const Bytes block(kKernelBlock * sizeof(float));
+  for (const DType dtype : {DType::kF32, DType::kF16, DType::kBF16}) {
+    const ByteView packed = ByteView(block).first(kKernelBlock * ElementBytes(dtype));
+    for (int round = 0; round < kRounds; ++round) SumBlock(dtype, packed);
+  }
+}
+
 }  // namespace
 
 EMSCRIPTEN_BINDINGS(dumplens) {
+  WarmUpKernels();
   emscripten::function("mount", &Mount);
   emscripten::function("unmount", &Unmount);
   emscripten::function("begin", &Begin);

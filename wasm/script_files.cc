@@ -43,7 +43,9 @@ class ScriptSource : public ByteSource {
 class ScriptFiles : public HostFiles {
  public:
   explicit ScriptFiles(val files)
-      : name_(files["name"].as<std::string>()), fetches_ahead_(files["fetchesAhead"].as<bool>()) {
+      : name_(files["name"].as<std::string>()),
+        fetches_ahead_(files["fetchesAhead"].as<bool>()),
+        is_remote_(files["isRemote"].as<bool>()) {
     const Bytes paths = CopyIn<uint8_t>(files["paths"]);
     const std::vector<double> sizes = CopyIn<double>(files["sizes"]);
     const std::vector<double> times = CopyIn<double>(files["times"]);
@@ -63,6 +65,7 @@ class ScriptFiles : public HostFiles {
   const std::string& name() const override { return name_; }
   const std::vector<HostFile>& list() const override { return list_; }
   bool fetches_ahead() const override { return fetches_ahead_; }
+  bool is_remote() const override { return is_remote_; }
   std::vector<Warning> warnings() const override { return warnings_; }
 
   Result<SourcePtr> Open(size_t index) const override {
@@ -71,7 +74,7 @@ class ScriptFiles : public HostFiles {
 
  private:
   std::string name_;
-  bool fetches_ahead_;
+  bool fetches_ahead_, is_remote_;
   std::vector<HostFile> list_;
   std::vector<Warning> warnings_;
   std::shared_ptr<const val> files_;

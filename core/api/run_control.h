@@ -11,7 +11,7 @@ namespace dumplens::api {
 
 struct RunState {
   // MindInsight's states. A dump is waiting, or running while a `continue` is under way.
-  enum class Phase { kPending, kWaiting, kSending, kRunning, kMismatch };
+  enum class Phase { kPending, kWaiting, kSending, kRunning };
 
   Phase phase = Phase::kWaiting;
   bool is_live = false;

@@ -2,30 +2,33 @@
 
 #include <algorithm>
 
+#include "core/archive/checksum.h"
 #include "core/archive/inflated_source.h"
 #include "core/archive/zip.h"
 
 namespace dumplens {
+
 namespace {
 
-// How far a CRC check has come.
-struct CrcProgress {
-  SourcePtr source;
-  uint64_t position = 0;
-  uint32_t crc32 = 0;
-};
+// A local header's length is known only once it is read; this is enough for usual extra fields.
+uint64_t UsualHeaderBytes(const FileEntry& member) { return member.path.size() + 128; }
 
-Status ReadToEnd(CrcProgress& progress, Work& work) {
-  constexpr uint64_t kPieceBytes = 4 << 20;
-  const uint64_t size = progress.source->size_bytes();
-  while (progress.position < size) {
-    const uint64_t length = std::min(kPieceBytes, size - progress.position);
-    const Bytes piece = DL_TRY(progress.source->ReadBytes(progress.position, length));
-    progress.crc32 = UpdateCrc32(progress.crc32, piece);
-    progress.position += length;
-    if (progress.position < size) work.Yield();
+// A member's bytes as they lie in the zip. A small one comes with its header, in one read.
+Result<SourcePtr> PackedBytes(SourcePtr archive, const FileEntry& member) {
+  constexpr uint64_t kSmallBytes = 16 << 10;
+  if (member.packed_bytes <= kSmallBytes && member.offset < archive->size_bytes()) {
+    const uint64_t length = std::min(UsualHeaderBytes(member) + member.packed_bytes,
+                                     archive->size_bytes() - member.offset);
+    SourcePtr held = MemorySource(DL_TRY(archive->ReadBytes(member.offset, length)));
+    FileEntry at_start = member;
+    at_start.offset = 0;
+    const Result<uint64_t> offset = ZipDataOffset(*held, at_start);
+    if (offset && *offset + member.packed_bytes <= length) {
+      return SubSource(std::move(held), *offset, member.packed_bytes);
+    }
   }
-  return {};
+  const uint64_t offset = DL_TRY(ZipDataOffset(*archive, member));
+  return SubSource(std::move(archive), offset, member.packed_bytes);
 }
 
 }  // namespace
@@ -41,8 +44,7 @@ Result<SourcePtr> FileTable::Open(FileId id) const {
     return SubSource(std::move(bytes), entry.offset, entry.size_bytes);
   }
   if (entry.encoding != FileEntry::Encoding::kGzip) {
-    const uint64_t offset = DL_TRY(ZipDataOffset(*bytes, entry));
-    bytes = SubSource(std::move(bytes), offset, entry.packed_bytes);
+    bytes = DL_TRY(PackedBytes(std::move(bytes), entry));
   }
   if (entry.encoding == FileEntry::Encoding::kZipStored) return bytes;
   return InflatedSource(std::move(bytes), id, entry, inflated_);
@@ -54,8 +56,7 @@ void FileTable::AnnounceRange(FileId id, uint64_t offset, uint64_t length) const
   const FileEntry& entry = entries_[id];
   if (offset >= entry.size_bytes) return;
   length = std::min(length, entry.size_bytes - offset);
-  // A local header's length is known only once it is read; this is enough for usual extra fields.
-  const uint64_t header_bytes = entry.path.size() + 128;
+  const uint64_t header_bytes = UsualHeaderBytes(entry);
   switch (entry.encoding) {
     case FileEntry::Encoding::kHost:
       if (const Result<SourcePtr> source = Open(id)) (*source)->Announce(offset, length);
@@ -94,13 +95,7 @@ Status FileTable::Verify(FileId id, Work& work) const {
   }
 
   const std::string key = fmt::format("archive.verify.{}.{}", static_cast<const void*>(this), id);
-  CrcProgress& progress = work.Keep(key, [] { return CrcProgress(); });
-  Status verdict = [&]() -> Status {
-    if (!progress.source) progress.source = DL_TRY(Open(id));
-    DL_TRY(ReadToEnd(progress, work));
-    return CompareCrc32(progress.crc32, entry.crc32);
-  }();
-  work.Forget(key);
+  Status verdict = VerifyCrc32(DL_TRY(Open(id)), entry.crc32, work, key);
   // The host may do better next time, and a sound member is worth remembering only if it is large.
   if (verdict ? entry.size_bytes > InflateCache::kBlockBytes : verdict.error().code != Code::kIo) {
     const std::lock_guard lock(mutex_);

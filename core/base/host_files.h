@@ -25,11 +25,14 @@ class HostFiles {
   virtual const std::string& name() const = 0;
   virtual const std::vector<HostFile>& list() const = 0;
 
-  // Called from several threads natively; each call gives a source of its own.
+  // Called from several threads natively; each may then use its source freely.
   virtual Result<SourcePtr> Open(size_t index) const = 0;
 
   // Whether reads are slow enough to be worth announcing (ByteSource::Announce) well ahead.
   virtual bool fetches_ahead() const { return false; }
+
+  // Whether the bytes cross a network, so that none should be read without need.
+  virtual bool is_remote() const { return false; }
 
   // What could not be listed: unreadable folders, links that lead outside.
   virtual std::vector<Warning> warnings() const { return {}; }

@@ -51,6 +51,7 @@ class Work {
     return *static_cast<State*>(found->second.get());
   }
   void Forget(std::string_view key);
+  void ForgetAll(std::string_view key_prefix);
 
   // Drops all that was kept if `epoch` is not the one last given: the data has been replaced.
   void KeepOnlyWithin(uint64_t epoch);

@@ -5,6 +5,7 @@
 
 #include "core/base/text.h"
 #include "core/compare/findings.h"
+#include "core/dump/verify.h"
 
 namespace dumplens::compare {
 namespace {
@@ -146,6 +147,16 @@ void Conclude(const Plan& plan, const Tally& tally, Comparison& comparison) {
   }
 }
 
+// Whether a file behind the cause fails its CRC. Its tensor is unreadable from then on.
+bool RestsOnDamage(const Plan& plan, const Suspect& cause, Work& work) {
+  const TensorPair& pair = plan.pairs[cause.pair];
+  const auto is_damaged = [&](std::string_view key, const Side& side, TensorId id) {
+    return work.Keep(key, [&] { return VerifyCited(side.dump(), {&id, 1}, work).damaged > 0; });
+  };
+  return is_damaged("compare/damage", plan.side, pair.tensor) ||
+         is_damaged("compare/reference damage", plan.reference, pair.reference);
+}
+
 }  // namespace
 
 std::string_view Name(Verdict verdict) {
@@ -172,6 +183,10 @@ Result<Comparison> Compare(Dump& dump, Dump& reference, const Options& options, 
   Plan& plan = **kept;
   MeasurePairs(dump, reference, plan.pairs, options.tolerance, work);
   const Blame& blame = work.Keep("compare/blame", [&] { return AssignBlame(plan); });
+  if (blame.cause && RestsOnDamage(plan, *blame.cause, work)) {
+    work.ForgetAll("compare/");
+    return Compare(dump, reference, options, work);
+  }
 
   Comparison comparison;
   if (blame.cause) {

@@ -223,8 +223,8 @@ std::optional<PairId> Plan::PairOf(std::optional<TensorId> tensor) const {
 
 Result<std::unique_ptr<Plan>> MakePlan(Dump& dump, Dump& reference, const Options& options) {
   const Selection other_selection = ReferenceSelection(reference, options);
-  DL_TRY(InFile(dump.name(), CheckSelection(dump, options.selection)));
-  DL_TRY(InFile(reference.name(), CheckSelection(reference, other_selection)));
+  DL_TRY(CheckSelection(dump, options.selection));
+  DL_TRY(CheckSelection(reference, other_selection));
   DL_TRY(CheckMapping(dump, reference, options.mapping));
   if (options.reference_step && !options.selection.step && dump.steps().size() > 1) {
     return Fail(Code::kInvalidArgument, "a reference step needs a step to compare it with");

@@ -6,15 +6,18 @@
 #include <utility>
 
 #include "core/base/text.h"
+#include "core/diagnose/citations.h"
 #include "core/diagnose/coverage.h"
 #include "core/diagnose/rules.h"
 #include "core/dump/scan.h"
+#include "core/dump/verify.h"
 
 namespace dumplens::diagnose {
 namespace {
 
 constexpr std::string_view kScanKey = "diagnose.scan";
 constexpr std::string_view kAnalysisKey = "diagnose.analysis";
+constexpr std::string_view kDraftKey = "diagnose.draft";
 
 const Origin* FirstHarmful(const Trace& trace) {
   const auto found =
@@ -50,45 +53,6 @@ struct Analysis {
   std::optional<int64_t> blow_up_step;
   Results blow_up, later;  // Listed before and after the origins.
 };
-
-// A flipped bit in an archive can look just like a fault. Gives false if a tensor proves damaged,
-// after marking it unreadable.
-bool VerifyOrigins(Dump& dump, const Trace& trace, Work& work) {
-  // Larger members are left to --verify, since a remote dump would have to send all of each.
-  constexpr uint64_t kBudgetBytes = uint64_t{4} << 20;
-  constexpr size_t kMaxVerified = 4;
-  if (dump.files() == nullptr) return true;
-  uint64_t bytes = 0;
-  size_t verified = 0;
-  for (const Origin& origin : trace.origins()) {
-    const FileId file = dump.tensors()[origin.tensor].storage.file;
-    if (origin.folded_into || origin.kind == Origin::Kind::kMask || file == kNoFile ||
-        !dump.HasValues(origin.tensor) ||
-        bytes + (*dump.files())[file].packed_bytes > kBudgetBytes) {
-      continue;
-    }
-    if (verified++ == kMaxVerified) break;
-    bytes += (*dump.files())[file].packed_bytes;
-    if (const Status status = dump.files()->Verify(file, work); !status) {
-      TensorFacts facts = *dump.facts(origin.tensor);
-      facts.summary.reset();
-      facts.error = status.error();
-      dump.SetFacts(origin.tensor, std::move(facts));
-      return false;
-    }
-  }
-  return true;
-}
-
-const Analysis& Analyse(Dump& dump, const Selection& selection, const Thresholds& thresholds,
-                        Work& work) {
-  while (true) {
-    const auto& analysis = work.Keep(
-        kAnalysisKey, [&] { return std::make_shared<Analysis>(dump, selection, thresholds); });
-    if (VerifyOrigins(dump, analysis->trace, work)) return *analysis;
-    work.Forget(kAnalysisKey);
-  }
-}
 
 bool NamesNode(const Finding& finding, std::string_view part) {
   const auto matches = [&](const Place& place) {
@@ -142,20 +106,7 @@ void Conclude(const Coverage& coverage, const std::string& doubt, Diagnosis& dia
   }
 }
 
-}  // namespace
-
-std::string_view Name(Verdict verdict) {
-  constexpr std::array<std::string_view, 3> kNames = {"fault", "healthy", "inconclusive"};
-  return kNames.at(static_cast<size_t>(verdict));
-}
-
-Diagnosis Diagnose(Dump& dump, const Selection& selection, const Thresholds& thresholds,
-                   Work& work) {
-  auto& unscanned = work.Keep(kScanKey, [&] { return TensorsToSurvey(dump, selection); });
-  if (!unscanned.empty()) Scan(dump, unscanned, work);
-  unscanned = {};
-  const Analysis& analysis = Analyse(dump, selection, thresholds, work);
-
+Diagnosis DraftDiagnosis(const Analysis& analysis, const Selection& selection) {
   Results results = analysis.blow_up;
   ReportOrigins(analysis.survey, analysis.trace, analysis.blow_up_step, results);
   std::string doubt = analysis.coverage.Gap();
@@ -180,9 +131,41 @@ Diagnosis Diagnose(Dump& dump, const Selection& selection, const Thresholds& thr
                   [&](const Finding& finding) { return !NamesNode(finding, selection.node); });
   }
   Conclude(analysis.coverage, doubt, diagnosis);
-  work.Forget(kAnalysisKey);
-  work.Forget(kScanKey);
   return diagnosis;
+}
+
+}  // namespace
+
+std::string_view Name(Verdict verdict) {
+  constexpr std::array<std::string_view, 3> kNames = {"fault", "healthy", "inconclusive"};
+  return kNames.at(static_cast<size_t>(verdict));
+}
+
+Diagnosis Diagnose(Dump& dump, const Selection& selection, const Thresholds& thresholds,
+                   Work& work) {
+  auto& unscanned = work.Keep(kScanKey, [&] { return TensorsToSurvey(dump, selection); });
+  if (!unscanned.empty()) Scan(dump, unscanned, work);
+  unscanned = {};
+  while (true) {
+    const Analysis& analysis = *work.Keep(
+        kAnalysisKey, [&] { return std::make_shared<Analysis>(dump, selection, thresholds); });
+    Diagnosis& draft = work.Keep(kDraftKey, [&] { return DraftDiagnosis(analysis, selection); });
+    const Verification verification = VerifyCited(dump, CitedTensors(dump, draft.findings), work);
+    Diagnosis diagnosis = std::move(draft);
+    work.Forget(kDraftKey);
+    work.Forget(kAnalysisKey);
+    // What proved damaged is now unreadable, and the search starts again without it.
+    if (verification.damaged > 0) continue;
+
+    if (verification.unverified > 0) {
+      diagnosis.checks.push_back(
+          {"crc", Check::Status::kPartial,
+           fmt::format("The CRC of {} was not checked, as that would take a long download.",
+                       Counted(verification.unverified, "cited tensor"))});
+    }
+    work.Forget(kScanKey);
+    return diagnosis;
+  }
 }
 
 }  // namespace dumplens::diagnose

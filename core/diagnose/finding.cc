@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "core/base/text.h"
+#include "core/graph/source_stack.h"
 
 namespace dumplens::diagnose {
 namespace {
@@ -17,11 +18,6 @@ std::vector<graph::StackFrame> StackOfFirstReader(const graph::Graph& graph, gra
     if (auto stack = graph.Stack(id); !stack.empty()) return stack;
   }
   return {};
-}
-
-bool IsUserFrame(const graph::StackFrame& frame) {
-  return !frame.file.empty() && frame.file.find("site-packages") == std::string::npos &&
-         frame.file.find("dist-packages") == std::string::npos;
 }
 
 }  // namespace
@@ -59,12 +55,8 @@ std::vector<graph::StackFrame> StackOf(const Dump& dump, DumpNodeId node) {
 }
 
 std::string SourceLine(const std::vector<graph::StackFrame>& stack) {
-  auto frame = std::find_if(stack.begin(), stack.end(), IsUserFrame);
-  if (frame == stack.end()) {
-    frame = std::find_if(stack.begin(), stack.end(),
-                         [](const graph::StackFrame& other) { return !other.file.empty(); });
-  }
-  return frame == stack.end() ? "" : fmt::format("{}:{}", LastSegment(frame->file), frame->line);
+  const graph::StackFrame* frame = graph::UserFrame(stack);
+  return frame == nullptr ? "" : fmt::format("{}:{}", LastSegment(frame->file), frame->line);
 }
 
 Finding FindingAt(const Dump& dump, TensorId tensor, Severity severity, std::string_view kind) {

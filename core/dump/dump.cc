@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/text.h"
 #include "core/dump/file_names.h"
 
 namespace dumplens {
@@ -84,7 +85,20 @@ Result<TensorReader> Dump::Open(TensorId id) const {
     return Fail(Code::kNoValues, "only statistics of {} were kept, not its values",
                 NodeOf(id).name);
   }
+  if (damaged_.contains(id)) {
+    return InFile(PathOf(id), Result<TensorReader>(Fail(*facts_[id]->error)));
+  }
   return InFile(PathOf(id), tensor.storage.source->Open(*this, tensor));
+}
+
+Result<TensorReader> Dump::OpenEarlierWrite(TensorId id, uint32_t write) const {
+  const std::span<const TensorRecord> writes = EarlierWrites(id);
+  if (write >= writes.size()) {
+    return Fail(Code::kNotFound, "{} has {} in this step", NodeOf(id).name,
+                Counted(writes.size(), "earlier write"));
+  }
+  const Storage& storage = writes[write].storage;
+  return InFile((*files_)[storage.file].path, storage.source->Open(*this, writes[write]));
 }
 
 const Summary* Dump::summary(TensorId id) const {
@@ -93,6 +107,14 @@ const Summary* Dump::summary(TensorId id) const {
 
 void Dump::SetFacts(TensorId id, TensorFacts facts) {
   facts_[id] = std::make_unique<const TensorFacts>(std::move(facts));
+}
+
+void Dump::MarkAsDamaged(TensorId id, const Error& error) {
+  if (damaged_.contains(id)) return;
+  TensorFacts facts{.error = error};
+  if (facts_[id]) facts = {.dtype = facts_[id]->dtype, .shape = facts_[id]->shape, .error = error};
+  damaged_[id] = std::move(facts_[id]);
+  SetFacts(id, std::move(facts));
 }
 
 std::vector<Warning> Dump::Warnings() const {

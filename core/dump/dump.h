@@ -67,6 +67,8 @@ class Dump {
   bool HasValues(TensorId id) const { return tensors_[id].storage.source != nullptr; }
   // Errors name the file. kNoValues if only statistics were kept.
   Result<TensorReader> Open(TensorId id) const;
+  // `write` is a position in EarlierWrites(id).
+  Result<TensorReader> OpenEarlierWrite(TensorId id, uint32_t write) const;
 
   // Null until the tensor is scanned (scan.h).
   const TensorFacts* facts(TensorId id) const { return facts_[id].get(); }
@@ -74,6 +76,8 @@ class Dump {
   const Summary* summary(TensorId id) const;
   // Safe from several threads for different tensors.
   void SetFacts(TensorId id, TensorFacts facts);
+  // From now on it has no summary and cannot be opened.
+  void MarkAsDamaged(TensorId id, const Error& error);
 
   // The adopted source of that type, for a reader that keeps more than values there.
   template <class Source>
@@ -103,6 +107,8 @@ class Dump {
   std::vector<Run> runs_;
   std::vector<TensorRecord> tensors_;
   std::vector<std::unique_ptr<const TensorFacts>> facts_;
+  // With the facts that each had before, at which a suspended request may still point.
+  std::unordered_map<TensorId, std::unique_ptr<const TensorFacts>> damaged_;
   std::vector<int64_t> steps_;
   std::vector<std::optional<RunId>> previous_runs_;
   std::vector<std::unordered_map<std::string_view, DumpNodeId>> nodes_by_name_;  // Per program.

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "core/base/work.h"
 #include "core/dump/records.h"
 #include "core/tensor/tensor_reader.h"
 
@@ -26,6 +27,15 @@ class ValueSource {
 
   // Says that the tensor will be scanned soon. By default announces the start of its file.
   virtual void Announce(const Dump& dump, const TensorRecord& tensor) const;
+
+  // For a format that keeps a CRC of its own for each tensor. Verifying may suspend.
+  virtual bool HasOwnCrc(const Dump& /*dump*/, const TensorRecord& /*tensor*/) const {
+    return false;
+  }
+  virtual Status VerifyOwnCrc(const Dump& /*dump*/, const TensorRecord& /*tensor*/,
+                              Work& /*work*/) const {
+    return {};
+  }
 
   // Facts that need no pass over the values here, as when a live job computes them.
   virtual std::optional<TensorFacts> ReadyFacts(const Dump& /*dump*/,

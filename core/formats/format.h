@@ -68,8 +68,6 @@ class Opening {
 
   // For a file that belongs with the one being read. No format is offered it afterwards.
   void Claim(FileId file) { claimed_[file] = true; }
-  void ClaimAll() { claimed_.assign(claimed_.size(), true); }
-  bool IsClaimed(FileId file) const { return claimed_[file]; }
 
   // A warning, which becomes the error of the opening if nothing else can be read.
   void Refuse(std::string_view path, const Error& error);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/archive/checksum.h"
+
 namespace dumplens {
 namespace {
 
@@ -73,6 +75,11 @@ Result<SourcePtr> StoredTensor::OpenIn(SourcePtr file) const {
   return SubSource(std::move(file), offset, length);
 }
 
+Status StoredTensor::VerifyIn(SourcePtr file, Work& work) const {
+  if (!crc32) return {};
+  return VerifyCrc32(DL_TRY(OpenIn(std::move(file))), *crc32, work, "stored tensor crc");
+}
+
 void StoredTensors::Add(DumpBuilder& builder, TensorEntry entry, FileId file, StoredTensor tensor) {
   entry.storage = {this, file, static_cast<uint32_t>(rows_.size())};
   if (tensor.error || tensor.layout.dtype == DType::kString) {
@@ -102,6 +109,15 @@ void StoredTensors::Announce(const Dump& dump, const TensorRecord& tensor) const
   for (const StoredTensor::Extent& extent : row(tensor).extents) {
     dump.files()->AnnounceRange(tensor.storage.file, extent.offset_bytes, extent.length_bytes);
   }
+}
+
+bool StoredTensors::HasOwnCrc(const Dump& /*dump*/, const TensorRecord& tensor) const {
+  return row(tensor).crc32.has_value();
+}
+
+Status StoredTensors::VerifyOwnCrc(const Dump& dump, const TensorRecord& tensor, Work& work) const {
+  if (!HasOwnCrc(dump, tensor)) return {};
+  return row(tensor).VerifyIn(DL_TRY(dump.files()->Open(tensor.storage.file)), work);
 }
 
 }  // namespace dumplens

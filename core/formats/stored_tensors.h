@@ -17,13 +17,16 @@ struct StoredTensor {
   TensorLayout layout;          // Its offset counts from the start of the extents.
   std::vector<Extent> extents;  // Joined in this order.
   DeviceForm device;
-  std::optional<Error> error;  // Why it is listed but cannot be read.
+  std::optional<uint32_t> crc32;  // Of the extents, where the format keeps one.
+  std::optional<Error> error;     // Why it is listed but cannot be read.
 
   uint64_t size_bytes() const;
   // Sets `error` unless the extents are just what the type and shape need.
   void RequireExactSize();
   // The extents as one source, or `error`.
   Result<SourcePtr> OpenIn(SourcePtr file) const;
+  // Checks `crc32`, if there is one. It may suspend.
+  Status VerifyIn(SourcePtr file, Work& work) const;
 };
 
 struct NamedTensor {
@@ -40,6 +43,8 @@ class StoredTensors : public ValueSource {
   Result<TensorReader> Open(const Dump& dump, const TensorRecord& tensor) const override;
   uint64_t StoredBytes(const Dump& dump, const TensorRecord& tensor) const override;
   void Announce(const Dump& dump, const TensorRecord& tensor) const override;
+  bool HasOwnCrc(const Dump& dump, const TensorRecord& tensor) const override;
+  Status VerifyOwnCrc(const Dump& dump, const TensorRecord& tensor, Work& work) const override;
 
  private:
   const StoredTensor& row(const TensorRecord& tensor) const { return rows_[tensor.storage.detail]; }

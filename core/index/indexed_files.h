@@ -24,6 +24,7 @@ class IndexedFiles : public HostFiles {
   Result<SourcePtr> Open(size_t index) const override;
   std::vector<Warning> warnings() const override { return host_->warnings(); }
   bool fetches_ahead() const override { return host_->fetches_ahead(); }
+  bool is_remote() const override { return host_->is_remote(); }
 
   // For a file whose time has lost its fraction in a copy.
   void SetModified(size_t index, int64_t modified_ms) { list_[index].modified_ms = modified_ms; }

@@ -23,7 +23,6 @@ class Subject {
 
   const Shape& shape() const { return tensor_.shape(); }
   uint64_t count() const { return tensor_.count(); }
-  bool is_difference() const { return baseline_.has_value(); }
   // See Cells::bound.
   void set_bound(double bound) { bound_ = bound; }
 

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <filesystem>
+#include <mutex>
 #include <optional>
 #include <set>
 #include <system_error>
@@ -23,6 +24,7 @@ constexpr int kDepthBelowRank = 3;
 
 std::string SystemMessage() { return std::generic_category().message(errno); }
 
+// It keeps no position, so threads may share one.
 class DiskSource : public ByteSource {
  public:
   DiskSource(int descriptor, uint64_t size_bytes) : descriptor_(descriptor), size_(size_bytes) {}
@@ -108,7 +110,24 @@ class DiskFiles : public HostFiles {
   const std::vector<HostFile>& list() const override { return list_; }
   std::vector<Warning> warnings() const override { return warnings_; }
 
+  // Every member of an archive opens it anew, so the file that was opened last is kept open.
   Result<SourcePtr> Open(size_t index) const override {
+    if (const std::lock_guard lock(mutex_); last_opened_ && last_index_ == index) {
+      return last_opened_;
+    }
+    const SourcePtr source = DL_TRY(OpenAnew(index));
+    SourcePtr closing = source;  // Closes outside the lock.
+    const std::lock_guard lock(mutex_);
+    last_opened_.swap(closing);
+    last_index_ = index;
+    return source;
+  }
+
+ private:
+  using Identity = std::pair<dev_t, ino_t>;
+  static Identity IdentityOf(const struct stat& status) { return {status.st_dev, status.st_ino}; }
+
+  Result<SourcePtr> OpenAnew(size_t index) const {
     const int descriptor =
         open(OnDisk(list_[index].path).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0) return Fail(Code::kIo, "cannot be opened: {}", SystemMessage());
@@ -120,10 +139,6 @@ class DiskFiles : public HostFiles {
     }
     return source;
   }
-
- private:
-  using Identity = std::pair<dev_t, ino_t>;
-  static Identity IdentityOf(const struct stat& status) { return {status.st_dev, status.st_ino}; }
 
   std::string OnDisk(const std::string& path) const {
     if (path.starts_with(listed_index_) && path[listed_index_.size()] == '/') {
@@ -186,6 +201,9 @@ class DiskFiles : public HostFiles {
   std::vector<std::string> folders_;  // Still to be listed.
   std::set<Identity> seen_;           // Folders, as links may lead in a circle.
   std::set<Identity> admitted_;       // Files, if there is a fence.
+  mutable std::mutex mutex_;
+  mutable SourcePtr last_opened_;
+  mutable size_t last_index_ = 0;
 };
 
 }  // namespace

@@ -36,7 +36,7 @@ function buildForNode() {
   const entries = Object.entries(input).map(([name, file]) => [name, path.join(web, file)]);
   return build({
     ...sharedConfig(),
-    resolve: { alias: [{ find: /\/platform$/, replacement: '/platform_node' }] },
+    resolve: { alias: [{ find: /\/(platform|page)$/, replacement: '/$1_node' }] },
     build: {
       ...common,
       ssr: true,

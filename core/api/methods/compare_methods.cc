@@ -116,8 +116,13 @@ Json PairRowsJson(const Call& call, const Compared& compared, const PairList& pa
 std::vector<Warning> ComparisonWarnings(const Dump& dump, const Compared& compared) {
   std::vector<Warning> warnings;
   if (&compared.reference != &dump) warnings = compared.reference.Warnings();
+  const auto has_error = [](const Dump& side, TensorId id) {
+    return side.facts(id) != nullptr && side.facts(id)->error;
+  };
   for (const compare::TensorPair& pair : compared.result.pairs) {
-    if (!pair.measured.is_unreadable) continue;
+    const bool has_own_warning =
+        has_error(dump, pair.tensor) || has_error(compared.reference, pair.reference);
+    if (!pair.measured.is_unreadable || has_own_warning) continue;
     warnings.push_back(
         {std::string(dump.PathOf(pair.tensor)), "not compared: " + pair.measured.note});
   }

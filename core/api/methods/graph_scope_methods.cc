@@ -66,11 +66,6 @@ Result<Json> GraphScope(const Call& call) {
   return reply;
 }
 
-Result<Json> GraphLocate(const Call& call) {
-  const auto context = DL_TRY(TreeContext::Of(call.session, call.params.GetSelection()));
-  return LocatedJson(context.tree(), DL_TRY(context.FindItem(call.params)));
-}
-
 Result<Json> GraphPaths(const Call& call) {
   const auto context = DL_TRY(TreeContext::Of(call.session, call.params.GetSelection()));
   const Json* names = call.params.Find("nodes");
@@ -117,7 +112,6 @@ Result<Json> GraphSources(const Call& call) {
 }
 
 const Method kGraphScope("graph.scope", GraphScope, Method::Kind::kQuiet);
-const Method kGraphLocate("graph.locate", GraphLocate, Method::Kind::kQuiet);
 const Method kGraphPaths("graph.paths", GraphPaths, Method::Kind::kQuiet);
 const Method kGraphNext("graph.next", GraphNext, Method::Kind::kQuiet);
 const Method kGraphSources("graph.sources", GraphSources, Method::Kind::kQuiet);

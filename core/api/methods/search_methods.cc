@@ -96,12 +96,7 @@ Result<Json> SearchNodes(const Call& call) {
   Selection selection = call.params.GetSelection();
   const bool as_tree = call.params.Get<bool>("tree").value_or(false);
   if (as_tree) selection.rank = DL_TRY(TreeContext::Of(call.session, selection)).rank_tree().rank();
-  // A graph may be there without any tensor, so its id is not checked against them.
-  if (!call.dump().ranks().empty()) {
-    DL_TRY(CheckSelection(call.dump(),
-                          {.net = selection.net, .rank = selection.rank, .step = selection.step}));
-  }
-
+  if (!call.dump().ranks().empty()) DL_TRY(CheckSelection(call.dump(), selection));
   const std::vector<SearchMatch> matches = DL_TRY(SearchRanks(call, selection));
   const auto shown = PageOf(matches, call.params, kSearchLimit);
   Json reply = {{"total", matches.size()}, {"nodes", Json::array()}};

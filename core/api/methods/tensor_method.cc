@@ -2,6 +2,7 @@
 
 #include "core/api/method.h"
 #include "core/base/text.h"
+#include "core/dump/pass.h"
 #include "core/dump/scan.h"
 #include "core/tensor/summarizer.h"
 
@@ -10,27 +11,15 @@ namespace {
 
 constexpr uint64_t kMostValuesInJson = 1 << 22;
 
-// Write 0 is the oldest of a node that ran several times in the step.
-Result<TensorReader> OpenEarlierWrite(const Dump& dump, TensorId id, uint32_t write) {
-  const std::span<const TensorRecord> writes = dump.EarlierWrites(id);
-  if (write >= writes.size()) {
-    return Fail(Code::kNotFound, "{} has {} in this step", dump.NodeOf(id).name,
-                Counted(writes.size(), "earlier write"));
-  }
-  const Storage& storage = writes[write].storage;
-  return InFile((*dump.files())[storage.file].path, storage.source->Open(dump, writes[write]));
-}
-
 // The scan covers the newest write only, so an earlier one is summarised here.
-Result<Json> EarlierWriteRow(const Dump& dump, TensorId id, TensorReader& reader) {
-  Summarizer summarizer(reader.dtype());
-  constexpr uint64_t kPieceElements = 1 << 16;
-  Bytes piece;
-  for (uint64_t first = 0; first < reader.count(); first += kPieceElements) {
-    piece.resize(std::min(kPieceElements, reader.count() - first) * ElementBytes(reader.dtype()));
-    DL_TRY(reader.ReadPacked(first, piece));
-    summarizer.Add(piece);
-  }
+Result<Json> EarlierWriteRow(const Dump& dump, TensorId id, uint32_t write,
+                             const TensorReader& reader, Work& work) {
+  constexpr std::string_view kKey = "earlier write";
+  Summarizer& summarizer = work.Keep(kKey, [&] { return Summarizer(reader.dtype()); });
+  DL_TRY(RunPass(work, kKey, {{&dump, id, write}}, [&](const Stretch& stretch) {
+    summarizer.Add(stretch.packed[0]);
+    return true;
+  }));
   const Summary summary = summarizer.Finish();
   Json row = RowJson(dump, id);
   row.erase("first_non_finite");
@@ -66,8 +55,8 @@ Result<Json> ReadTensor(const Call& call) {
   call.params.Require<std::string>("node");
   const TensorId id = DL_TRY(ResolveTensor(dump, call.params.GetSelection()));
   if (const std::optional<uint32_t> write = call.params.Get<uint32_t>("write")) {
-    TensorReader reader = DL_TRY(OpenEarlierWrite(dump, id, *write));
-    Json row = DL_TRY(EarlierWriteRow(dump, id, reader));
+    TensorReader reader = DL_TRY(dump.OpenEarlierWrite(id, *write));
+    Json row = DL_TRY(EarlierWriteRow(dump, id, *write, reader, call.work));
     DL_TRY(AddValues(call, id, reader, row));
     return row;
   }

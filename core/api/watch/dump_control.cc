@@ -231,8 +231,8 @@ struct ControlSlot {
 }  // namespace
 
 std::string_view Name(RunState::Phase phase) {
-  static constexpr std::array<std::string_view, 5> kNames = {"pending", "waiting", "sending",
-                                                             "running", "mismatch"};
+  static constexpr std::array<std::string_view, 4> kNames = {"pending", "waiting", "sending",
+                                                             "running"};
   return kNames[static_cast<size_t>(phase)];
 }
 

@@ -38,6 +38,16 @@ class TensorFileSource : public ValueSource {
     const StoredTensor stored = DL_TRY(ReadTorchFile(source)).front().tensor;
     return TensorReader::Make(DL_TRY(stored.OpenIn(std::move(source))), stored.layout);
   }
+
+  bool HasOwnCrc(const Dump& dump, const TensorRecord& tensor) const override {
+    return (*dump.files())[tensor.storage.file].path.ends_with(".pt");
+  }
+
+  Status VerifyOwnCrc(const Dump& dump, const TensorRecord& tensor, Work& work) const override {
+    if (!HasOwnCrc(dump, tensor)) return {};
+    const SourcePtr source = DL_TRY(dump.files()->Open(tensor.storage.file));
+    return DL_TRY(ReadTorchFile(source)).front().tensor.VerifyIn(source, work);
+  }
 };
 
 // What the readers of one dump's folders share.

@@ -41,6 +41,12 @@ class TorchRecords {
                                 found->second.size_bytes};
   }
 
+  // Of a record that is there. PyTorch writes 0 when it is told to skip the CRC.
+  std::optional<uint32_t> Crc32Of(const std::string& name) const {
+    const uint32_t crc32 = members_.at(name).crc32;
+    return crc32 == 0 ? std::nullopt : std::optional(crc32);
+  }
+
   Result<Bytes> Read(const std::string& name) const {
     const StoredTensor::Extent extent = DL_TRY(Find(name));
     return SubSource(source_, extent.offset_bytes, extent.length_bytes)->ReadAll(kMaxSettingsBytes);
@@ -150,7 +156,9 @@ class TorchTensorFinder {
       if (Item(flags, i).integer == 0) continue;
       return Fail(Code::kUnsupported, "lazily negated or conjugated tensors are not supported");
     }
-    tensor.extents = {DL_TRY(records_.Find(fmt::format("data/{:.200}", Item(storage, 2).text)))};
+    const std::string record = fmt::format("data/{:.200}", Item(storage, 2).text);
+    tensor.extents = {DL_TRY(records_.Find(record))};
+    tensor.crc32 = records_.Crc32Of(record);
 
     // With strides of 0, a few bytes can stand for any number of elements.
     constexpr uint64_t kMaxRepeatedElements = uint64_t{1} << 26;

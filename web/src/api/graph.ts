@@ -201,7 +201,6 @@ declare module './methods' {
   interface Methods {
     search: { params: SearchParams; result: SearchResult };
     'graph.scope': { params: TreeContext & { path?: string | undefined }; result: Scope };
-    'graph.locate': { params: NodeQuery; result: Located };
     /** For each full name, the paths from the top down to its own; null if it is unknown. */
     'graph.paths': {
       params: TreeContext & { nodes: string[]; graph?: number | undefined };

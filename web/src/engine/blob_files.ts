@@ -37,5 +37,5 @@ export function openBlobs(files: PlacedFile[]): RangeCache {
   const list = files.map(blobFile).sort(byPath);
   const tops = [...new Set(list.map(({ path }) => path.split('/')[0]))];
   const more = tops.length > 1 ? ` and ${String(tops.length - 1)} more` : '';
-  return new RangeCache((tops[0] ?? 'the chosen folder') + more, list);
+  return new RangeCache((tops[0] ?? 'the chosen folder') + more, list, false);
 }

@@ -7,6 +7,7 @@ import type { HostFiles } from './host_files';
 interface ScriptFiles {
   name: string;
   fetchesAhead: boolean;
+  isRemote: boolean;
   /** UTF-8, with a zero byte between paths. */
   paths: Uint8Array;
   sizes: Float64Array;
@@ -54,6 +55,7 @@ export function toScriptFiles(host: HostFiles): ScriptFiles {
   return {
     name: host.name,
     fetchesAhead: host.fetchesAhead,
+    isRemote: host.isRemote,
     paths: new TextEncoder().encode(host.list.map((file) => file.path).join('\0')),
     sizes: Float64Array.from(host.list, (file) => file.size),
     times: Float64Array.from(host.list, (file) => file.modified),

@@ -9,6 +9,8 @@ import { INDEX_FOLDER } from './remote_index';
 const MOST_OPEN_FILES = 16;
 /** Headers and small tensors come from one read of this size. */
 const WINDOW_BYTES = 32 << 10;
+/** The first read of a file is mostly for its header alone. */
+const FIRST_WINDOW_BYTES = 4 << 10;
 /** An iteration folder lies this far below its rank's. */
 const DEPTH_BELOW_RANK = 3;
 
@@ -36,6 +38,7 @@ export class DiskFiles implements HostFiles {
   readonly list: HostFile[] = [];
   readonly warnings: Warning[] = [];
   readonly fetchesAhead = false;
+  readonly isRemote = false;
 
   private readonly base: string;
   private readonly descriptors = new Map<number, number>();
@@ -66,7 +69,9 @@ export class DiskFiles implements HostFiles {
       return true;
     }
     if (window.index !== index || offset < window.offset || offset + out.length > window.end) {
-      const end = Math.min(offset + WINDOW_BYTES, this.list[index]?.size ?? 0);
+      const length =
+        window.index === index ? WINDOW_BYTES : Math.max(FIRST_WINDOW_BYTES, out.length);
+      const end = Math.min(offset + length, this.list[index]?.size ?? 0);
       window.index = -1;
       this.fill(index, offset, window.bytes.subarray(0, end - offset));
       Object.assign(window, { index, offset, end });

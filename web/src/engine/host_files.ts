@@ -14,6 +14,8 @@ export interface HostFiles {
   readonly warnings: Warning[];
   /** Whether the core should announce its reads well ahead. */
   readonly fetchesAhead: boolean;
+  /** Whether the bytes cross a network. */
+  readonly isRemote: boolean;
 
   /** Fills `out`, or gives false if the bytes must be fetched first. Throws if they cannot be. */
   read(index: number, offset: number, out: Uint8Array): boolean;

@@ -49,6 +49,7 @@ export class RangeCache implements HostFiles {
   constructor(
     readonly name: string,
     readonly list: readonly RangeFile[],
+    readonly isRemote = true,
   ) {}
 
   read(index: number, offset: number, out: Uint8Array): boolean {

@@ -86,7 +86,7 @@ export class Dump {
   }: Omit<Options<'report'>, 'against'> & { against?: Dump | Source } = {}): Promise<
     Result<'report'> & { html: string }
   > {
-    const page = await (await import('./platform')).loadPage();
+    const page = await (await import('./page')).loadPage();
     const { json, bytes } = await this.beside(against, (reference) =>
       this.engine.callForBytes(
         'report',

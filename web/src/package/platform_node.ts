@@ -10,7 +10,7 @@ import { DiskFiles } from '../engine/disk_files';
 import type { Transport } from '../engine/engine';
 import { LocalTransport } from '../engine/local_transport';
 
-function readBeside(name: string): Promise<Uint8Array> {
+export function readBeside(name: string): Promise<Uint8Array> {
   return readFile(path.join(path.dirname(fileURLToPath(import.meta.url)), name));
 }
 
@@ -19,8 +19,4 @@ export async function createTransport(): Promise<Transport> {
     nextTask: setImmediate,
     openPath: (choice) => new DiskFiles(choice),
   });
-}
-
-export function loadPage(): Promise<Uint8Array> {
-  return readBeside('index.html');
 }

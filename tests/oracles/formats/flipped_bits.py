@@ -1,0 +1,51 @@
+"""flipped_bits.py OUT: healthy dumps, and copies in which damage looks like a fault."""
+
+import sys
+import zipfile
+
+import numpy as np
+
+import odd_inputs as odd
+import writers as w
+
+MARK = np.float32(1.5).tobytes()
+NAN = np.float32(np.nan).tobytes()  # One bit away.
+
+
+def stored(files):
+    return w.zip_file(files, zipfile.ZIP_STORED)
+
+
+def replaced(data, old, new):
+    assert data.count(old) == 1
+    return data.replace(old, new)
+
+
+def run(length, last=1.5):
+    values = np.append(np.ones(length, "f4"), np.float32(last))
+    return stored({odd.name("Add-op1"): w.npy(odd.FOUR), odd.name("Mul-op2", 2): w.npy(values)})
+
+
+def logarithm():
+    """A true fault, whose input in the same operator is damaged."""
+    values = w.npy(np.array([1.5, 0], "f4"))
+    result = w.npy(np.array([np.log(1.5), -np.inf], "f4"))
+    name = odd.name("Log-op1")
+    return replaced(
+        stored({name.replace("output", "input"): values, name: result}), MARK, bytes([1]) + MARK[1:]
+    )
+
+
+state = (odd.TORCH / "state.pt").read_bytes()
+weight = bytes.fromhex("803F00C0")  # 1 and -2 in bfloat16.
+w.write(
+    sys.argv[1],
+    {
+        "sound.zip": run(4),
+        "small.zip": replaced(run(4), MARK, NAN),
+        "large.zip": replaced(run(2_000_000), MARK, NAN),
+        "truly-nan.zip": run(2_000_000, np.nan),
+        "input.zip": logarithm(),
+        "state.pt": replaced(state, weight, b"\xff" * len(weight)),
+    },
+)
