@@ -5,6 +5,7 @@ import type { Page } from 'playwright-core';
 import { expect, test } from 'vitest';
 
 import { scratchFolder } from '../support/builds';
+import { npyHeader } from '../support/npy';
 import {
   accessibilityViolations,
   addressOf,
@@ -17,8 +18,7 @@ import {
 /** A float32 file of zeros but for some positions. The zeros take no room on disk. */
 function writeTensor(name: string, shape: number[], values: Record<number, number>): string {
   const file = path.join(scratchFolder(), `${name}.npy`);
-  const fields = `{'descr': '<f4', 'fortran_order': False, 'shape': (${shape.join()},), }`;
-  fs.writeFileSync(file, `\x93NUMPY\x01\x00\x76\x00${fields.padEnd(117)}\n`, 'latin1');
+  fs.writeFileSync(file, npyHeader(shape));
   fs.truncateSync(file, 128 + 4 * shape.reduce((a, b) => a * b));
   const descriptor = fs.openSync(file, 'r+');
   for (const [position, value] of Object.entries(values)) {

@@ -5,17 +5,11 @@ import path from 'node:path';
 import { expect, test } from 'vitest';
 
 import { PYTHON, fixturePath, runCli, scratchFolder } from '../support/builds';
+import { npy } from '../support/npy';
 
 const RUN = fixturePath('runs/run02.zip');
 
-function npy(shape: string, payload: number[]): Buffer {
-  const header = `{'descr': '<f4', 'fortran_order': False, 'shape': ${shape}, }`.padEnd(117) + '\n';
-  return Buffer.concat([
-    Buffer.from('\x93NUMPY\x01\x00\x76\x00', 'latin1'),
-    Buffer.from(header),
-    Buffer.from(Float32Array.from(payload).buffer),
-  ]);
-}
+const floats = (shape: number[], values: number[]) => npy(new Float32Array(values), shape);
 
 function folderWith(files: Record<string, Buffer | string>): string {
   const folder = scratchFolder();
@@ -47,8 +41,8 @@ test('tensor prints a slice, and saves one that NumPy reads', () => {
 
 test('one bad tensor is a warning, and the others are read', () => {
   const folder = folderWith({
-    [tensorFile('Add-op1')]: npy('(3,)', [1]),
-    [tensorFile('Add-op2')]: npy('(2,)', [1, 2]),
+    [tensorFile('Add-op1')]: floats([3], [1]),
+    [tensorFile('Add-op2')]: floats([2], [1, 2]),
   });
   const { status, json, stderr } = runCli(['stats', folder, '--json']);
   expect(status).toBe(0);
@@ -58,8 +52,8 @@ test('one bad tensor is a warning, and the others are read', () => {
 });
 
 test.each([
-  ['cut.npy', npy('(3,)', [1]), /truncated/],
-  ['huge.npy', npy('(4294967296, 4294967296, 4)', []), /overflow/],
+  ['cut.npy', floats([3], [1]), /truncated/],
+  ['huge.npy', floats([4294967296, 4294967296, 4], []), /overflow/],
   ['notes.txt', 'nothing to see', /./],
   ['cut.zip', fs.readFileSync(RUN).subarray(0, 40), /./],
 ])('%s is refused by name', (name, content, cause) => {
@@ -81,7 +75,7 @@ test('an empty folder, a missing step and a wrong flag cannot be answered', () =
 });
 
 test('names stay text in a terminal and in CSV', () => {
-  const folder = folderWith({ [tensorFile('=cmd,"\x1b[2J')]: npy('(1,)', [7.3864746]) });
+  const folder = folderWith({ [tensorFile('=cmd,"\x1b[2J')]: floats([1], [7.3864746]) });
   const table = runCli(['stats', folder]).stdout;
   expect(table).not.toContain('\x1b');
   expect(table).toContain(' 7.3864746 ');

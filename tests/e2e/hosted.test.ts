@@ -1,8 +1,11 @@
 // Dumps behind real nginx, opened by the JavaScript package.
+import { once } from 'node:events';
 import { copyFileSync, rmSync, statSync, truncateSync, utimesSync, writeFileSync } from 'node:fs';
+import { createServer, get } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import { dirname, join } from 'node:path';
 
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 
 import { BUILDS, fixturePath, runCli, scratchFolder } from '../support/builds';
 import { startNginx } from '../support/nginx';
@@ -18,6 +21,29 @@ function hostedRun(): { root: string; zip: string } {
   const zip = join(root, 'run.zip');
   copyFileSync(fixturePath('runs/run02.zip'), zip);
   return { root, zip };
+}
+
+/** Each request first meets a busy server, then a reply that breaks off, and only then `origin`. */
+async function unreliableWayTo(origin: string): Promise<string> {
+  const attempts = new Map<string, number>();
+  const proxy = createServer(({ url = '', headers: { range = '' } }, response) => {
+    const attempt = (attempts.get(url + range) ?? 0) + 1;
+    attempts.set(url + range, attempt);
+    if (attempt === 1) return void response.writeHead(503).end();
+    get(origin + url, { headers: { range } }, (reply) => {
+      response.writeHead(reply.statusCode ?? 502, reply.headers);
+      if (attempt > 2) return void reply.pipe(response);
+      reply.resume();
+      response.flushHeaders();
+      response.socket?.end();
+    });
+  });
+  await once(proxy.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => {
+    proxy.closeAllConnections();
+    proxy.close();
+  });
+  return `http://127.0.0.1:${(proxy.address() as AddressInfo).port}`;
 }
 
 describe.each(BUILDS.filter(({ name }) => name === 'wasm'))('behind nginx', ({ open }) => {
@@ -73,6 +99,19 @@ describe.each(BUILDS.filter(({ name }) => name === 'wasm'))('behind nginx', ({ o
     await expect(open(address)).rejects.toThrow(/index\.dlindex.*checksum/);
     rmSync(join(folder, 'dumplens-index'), { recursive: true });
     await expect(open(address)).rejects.toThrow(/dumplens index.*404/);
+  });
+
+  test('a busy server and a broken reply are asked again', async () => {
+    const origin = await unreliableWayTo((await startNginx(hostedRun().root)).origin);
+    const { findings, warnings } = await (await open(`${origin}/run.zip`)).diagnose();
+    expect(findings[0]).toMatchObject(ORIGIN);
+    expect(warnings).toEqual([]);
+  });
+
+  test('a server that stays down is named', async () => {
+    const nginx = await startNginx(hostedRun().root, 'return 503;');
+    await expect(open(`${nginx.origin}/run.zip`)).rejects.toThrow(/run.zip.*503/);
+    expect((await nginx.requests()).length).toBeGreaterThan(3);
   });
 
   test('a zip that changes after it was opened is noticed', async () => {

@@ -7,15 +7,9 @@ import { describe, expect, test } from 'vitest';
 
 import type { Stats } from '../../web/src/api/methods';
 import { BUILDS, fixturePath, runCli, scratchFolder } from '../support/builds';
+import { npyHeader } from '../support/npy';
 import { DUMPLENS } from '../support/servers';
-import {
-  npyHeader,
-  OPERATORS,
-  stepFolder,
-  tensorPath,
-  writeStep,
-  writeTensor,
-} from '../support/step_folder';
+import { OPERATORS, stepFolder, tensorPath, writeStep, writeTensor } from '../support/step_folder';
 
 interface Indexed {
   shard: number;
@@ -96,8 +90,8 @@ describe('dumplens index', () => {
       [0, 2 ** 24],
       [1, 2 ** 36],
     ] as const) {
-      writeFileSync(tensorPath(dump, 0, step, 3), npyHeader(count));
-      truncateSync(tensorPath(dump, 0, step, 3), npyHeader(count).length + 4 * count);
+      writeFileSync(tensorPath(dump, 0, step, 3), npyHeader([count]));
+      truncateSync(tensorPath(dump, 0, step, 3), npyHeader([count]).length + 4 * count);
     }
     const first = spawn(DUMPLENS, ['index', dump, '--threads', '1']);
     try {

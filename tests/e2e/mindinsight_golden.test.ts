@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, it } from 'vitest';
 
 import { hasShared, scratchFolder } from '../support/builds';
-import { field, modelAround, npy, outputFile, put } from '../support/graph_dump';
+import { field, modelAround, outputFile, put } from '../support/graph_dump';
 import {
   goldenPath,
   loadGolden,
@@ -12,6 +12,7 @@ import {
   type Case,
   type Setup,
 } from '../support/mindinsight_golden';
+import { npy } from '../support/npy';
 
 /** These show a job's own states or its side of the wire. */
 const NEED_A_JOB = ['pending', 'mismatch', 'pause', 'wire_commands', 'multi_next_node'];

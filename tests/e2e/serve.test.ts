@@ -3,10 +3,11 @@ import { dirname, join } from 'node:path';
 
 import { describe, expect, test } from 'vitest';
 
+import { npyHeader } from '../support/npy';
 import { Engine } from '../../web/src/engine/engine';
 import { HttpTransport } from '../../web/src/engine/http_transport';
 import { NATIVE_SERVER, NPX_SERVER, rawRequest, startServer } from '../support/servers';
-import { npyHeader, OPERATORS, stepFolder, tensorPath, writeStep } from '../support/step_folder';
+import { OPERATORS, stepFolder, tensorPath, writeStep } from '../support/step_folder';
 
 const PATIENCE = { timeout: 60_000 };
 const ROUTES = '/v1/mindinsight/debugger';
@@ -87,8 +88,8 @@ describe('dumplens serve', () => {
   test('answers a click during a scan, and a cancelled scan stops', async () => {
     const folder = stepFolder();
     const count = 2 ** 36; // Sparse, and far too long to finish.
-    writeFileSync(tensorPath(folder, 0, 0, 0), npyHeader(count));
-    truncateSync(tensorPath(folder, 0, 0, 0), npyHeader(count).length + 4 * count);
+    writeFileSync(tensorPath(folder, 0, 0, 0), npyHeader([count]));
+    truncateSync(tensorPath(folder, 0, 0, 0), npyHeader([count]).length + 4 * count);
     const { engine, transport } = await firstDumpOf(await startServer([...NATIVE_SERVER, folder]));
 
     const cancel = new AbortController();

@@ -2,6 +2,8 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 
+import { npy } from './npy';
+
 function varint(value: number): Buffer {
   const bytes = [];
   for (; value > 127; value >>>= 7) bytes.push((value & 127) | 128);
@@ -22,13 +24,6 @@ export const modelAround = (...graph: Buffer[]): Buffer =>
 export function put(path: string, content: string | Buffer): void {
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(path, content);
-}
-
-export function npy(values: Float32Array | Int32Array, shape: number[]): Buffer {
-  const descr = values instanceof Float32Array ? '<f4' : '<i4';
-  const header = `{'descr': '${descr}', 'fortran_order': False, 'shape': (${shape.join(', ')},), }`;
-  const start = Buffer.from(`\x93NUMPY\x01\x00\x76\x00${header.padEnd(117)}\n`, 'latin1');
-  return Buffer.concat([start, Buffer.from(values.buffer)]);
 }
 
 /** The file of an operator's or a parameter's first output. */

@@ -1,4 +1,5 @@
 import { python, scratchFolder } from './builds';
+import { field } from './graph_dump';
 
 export type DumpFile = { path: string } & (
   | { values: (number | string)[]; dtype?: string; shape?: number[] }
@@ -16,12 +17,6 @@ export function writeDump(files: DumpFile[]): string {
 /** Text that would be markup, were it not escaped. */
 export const AWKWARD = `</script><!-- "it's" \`\`\`x\` <img src=x onerror=alert(1)> & 损失`;
 export const AWKWARD_NODE = `Default/${AWKWARD}/Log-op2`;
-
-function field(number: number, ...parts: (string | Buffer)[]): Buffer {
-  const body = Buffer.concat(parts.map((part) => Buffer.from(part)));
-  const length = body.length < 128 ? [body.length] : [(body.length & 127) | 128, body.length >> 7];
-  return Buffer.concat([Buffer.from([(number << 3) | 2, ...length]), body]);
-}
 
 /** A logarithm of zero in step 1, whose name and source line hold AWKWARD. */
 export function writeAwkwardDump(): string {

@@ -2,11 +2,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 
 import { scratchFolder } from './builds';
-
-export function npyHeader(count: number): Buffer {
-  const text = `{'descr': '<f4', 'fortran_order': False, 'shape': (${count},), }`.padEnd(117);
-  return Buffer.from(`\x93NUMPY\x01\x00\x76\x00${text}\n`, 'latin1');
-}
+import { npy } from './npy';
 
 export function tensorPath(dump: string, rank: number, step: number, op: number): string {
   const name = `Add.Add-op${op}.0.0.${1.7e15 + op}.output.0.DefaultFormat.npy`;
@@ -15,10 +11,7 @@ export function tensorPath(dump: string, rank: number, step: number, op: number)
 
 export function writeTensor(path: string, values: number[]): void {
   mkdirSync(dirname(path), { recursive: true });
-  writeFileSync(
-    path,
-    Buffer.concat([npyHeader(values.length), Buffer.from(new Float32Array(values).buffer)]),
-  );
+  writeFileSync(path, npy(new Float32Array(values)));
 }
 
 export const OPERATORS = 4;

@@ -26,5 +26,9 @@ endif()
 add_library(dumplens_options INTERFACE)
 target_include_directories(dumplens_options INTERFACE "${PROJECT_SOURCE_DIR}")
 target_compile_options(dumplens_options INTERFACE -Wall -Wextra -Wno-missing-field-initializers)
+# GCC 12 raises these wrongly, in its own optional and string, and in unity builds.
+target_compile_options(
+  dumplens_options
+  INTERFACE "$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized;-Wno-restrict;-Wno-subobject-linkage>")
 target_compile_definitions(dumplens_options INTERFACE DUMPLENS_VERSION="${PROJECT_VERSION}")
 target_link_libraries(dumplens_options INTERFACE fmt expected)

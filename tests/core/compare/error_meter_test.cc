@@ -5,16 +5,10 @@
 #include <cmath>
 #include <random>
 
-#include "core/tensor/elements.h"
+#include "tests/support/packed.h"
 
 namespace dumplens::compare {
 namespace {
-
-template <class T>
-Elements Packed(DType dtype, const std::vector<T>& values) {
-  const auto* bytes = reinterpret_cast<const uint8_t*>(values.data());
-  return {dtype, Bytes(bytes, bytes + values.size() * sizeof(T))};
-}
 
 ValueErrors Meter(const Elements& values, const Elements& reference) {
   ErrorMeter meter({});
@@ -25,8 +19,8 @@ ValueErrors Meter(const Elements& values, const Elements& reference) {
 // float64 has no kernel, so it gives the portable path's answer for the same numbers.
 void ExpectSameAsFloat64(const Elements& values, const Elements& reference) {
   const ValueErrors fast = Meter(values, reference);
-  const ValueErrors plain =
-      Meter(Packed(DType::kF64, values.ToDoubles()), Packed(DType::kF64, reference.ToDoubles()));
+  const ValueErrors plain = Meter({DType::kF64, Packed(values.ToDoubles())},
+                                  {DType::kF64, Packed(reference.ToDoubles())});
   EXPECT_NEAR(fast.RelativeL2(), plain.RelativeL2(), 1e-6 * plain.RelativeL2());
   EXPECT_NEAR(fast.Cosine(), plain.Cosine(), 1e-6);
   EXPECT_EQ(fast.max_abs.position, plain.max_abs.position);
@@ -36,8 +30,8 @@ void ExpectSameAsFloat64(const Elements& values, const Elements& reference) {
 }
 
 TEST(ErrorMeter, GivesTheFiguresOfAWorkedExample) {
-  const ValueErrors errors = Meter(Packed<float>(DType::kF32, {3, 5, 2, NAN, INFINITY, 7}),
-                                   Packed<float>(DType::kF32, {3, 4, 0, NAN, INFINITY, NAN}));
+  const ValueErrors errors = Meter({DType::kF32, Packed<float>({3, 5, 2, NAN, INFINITY, 7})},
+                                   {DType::kF32, Packed<float>({3, 4, 0, NAN, INFINITY, NAN})});
   EXPECT_DOUBLE_EQ(errors.RelativeL2(), std::sqrt(5.0) / 5);
   EXPECT_DOUBLE_EQ(errors.Cosine(), 29 / (5 * std::sqrt(38.0)));
   EXPECT_EQ(errors.max_abs.error, 2);
@@ -49,8 +43,8 @@ TEST(ErrorMeter, GivesTheFiguresOfAWorkedExample) {
 }
 
 TEST(ErrorMeter, TellsApartIntegersThatShareADouble) {
-  const ValueErrors errors = Meter(Packed<int64_t>(DType::kI64, {INT64_MAX, 5}),
-                                   Packed<int64_t>(DType::kI64, {INT64_MAX - 1, 5}));
+  const ValueErrors errors = Meter({DType::kI64, Packed<int64_t>({INT64_MAX, 5})},
+                                   {DType::kI64, Packed<int64_t>({INT64_MAX - 1, 5})});
   EXPECT_EQ(errors.max_abs.error, 1);
 }
 
@@ -65,7 +59,7 @@ TEST(ErrorMeter, KernelAgreesWithThePortablePathAtEveryScale) {
       values[i] = reference[i] * (i % 3 == 0 ? 1 + 0.01F * normal(random) : 1);
     }
     values[20'000] = NAN;
-    ExpectSameAsFloat64(Packed(DType::kF32, values), Packed(DType::kF32, reference));
+    ExpectSameAsFloat64({DType::kF32, Packed(values)}, {DType::kF32, Packed(reference)});
   }
 }
 
@@ -75,9 +69,9 @@ TEST(ErrorMeter, KernelReadsEverySixteenBitPattern) {
     for (uint32_t first = 0; first < 0x10000; first += kRun) {
       std::vector<uint16_t> patterns;
       for (uint32_t i = 0; i < kRun; ++i) patterns.push_back(static_cast<uint16_t>(first + i));
-      const Elements narrow = Packed(dtype, patterns);
+      const Elements narrow{dtype, Packed(patterns)};
       const std::vector<double> numbers = narrow.ToDoubles();
-      const Elements wide = Packed(DType::kF32, std::vector<float>(numbers.begin(), numbers.end()));
+      const Elements wide{DType::kF32, Packed(std::vector<float>(numbers.begin(), numbers.end()))};
 
       const auto block = CompareBlocks({dtype, narrow.bytes}, {DType::kF32, wide.bytes}, {});
       if (!std::isfinite(numbers[0])) {
