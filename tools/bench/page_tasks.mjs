@@ -15,6 +15,11 @@ const browser = await launchChromium();
 const page = await browser.newPage({ viewport: { width: 1280, height: 720 } });
 page.setDefaultTimeout(600_000);
 await page.goto(pathToFileURL(pagePath).href);
+// Playwright compiles its own scripts in the page when they are first used, which is a long task.
+await page.locator('.drop-zone').hover();
+await page.locator('.drop-zone').evaluate(() => undefined);
+// About the least that a user needs to choose a file.
+await page.waitForTimeout(2000);
 
 const figures = {};
 

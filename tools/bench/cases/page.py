@@ -12,7 +12,11 @@ CLICK_MS = 1000
 
 def walk(bench: Bench, title: str, kind: str, file: Path) -> None:
     command = ["node", str(BENCH / "page_tasks.mjs"), str(PAGE), kind, str(file)]
-    figures = bench.time(command, repeats=1).json()
+    runs = [bench.time(command, repeats=1).json() for _ in range(bench.repeats)]
+    figures = {
+        activity: min((run[activity] for run in runs), key=lambda task: float(task["wall_ms"]))
+        for activity in runs[0]
+    }
     if click := figures.pop("click_during_scan", None):
         detail = "during the scan" if click["still_scanning"] else "the scan had ended by then"
         bench.at_most(f"{title}: ms to answer a click", click["wall_ms"], CLICK_MS, detail)

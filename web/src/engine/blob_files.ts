@@ -1,3 +1,4 @@
+import { streamBlob } from './blob_stream';
 import type { PlacedFile, Source } from './engine';
 import { byPath } from './host_files';
 import { RangeCache, type RangeFile } from './range_cache';
@@ -25,11 +26,11 @@ export function blobFile({ path, file }: PlacedFile): RangeFile {
     size: file.size,
     modified: (file as Partial<File>).lastModified ?? 0,
     fetch: async (offset, length) => new Uint8Array(await slice(offset, length).arrayBuffer()),
-    readNow:
-      typeof FileReaderSync === 'undefined'
-        ? undefined
-        : (offset, length) =>
-            new Uint8Array(new FileReaderSync().readAsArrayBuffer(slice(offset, length))),
+    ...(typeof FileReaderSync !== 'undefined' && {
+      readNow: (offset, length) =>
+        new Uint8Array(new FileReaderSync().readAsArrayBuffer(slice(offset, length))),
+      stream: (offset, length) => streamBlob(slice(offset, length)),
+    }),
   };
 }
 

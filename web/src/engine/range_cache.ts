@@ -2,12 +2,17 @@ import type { Warning } from '../api/methods';
 import { DumplensError } from './engine';
 import type { HostFile, HostFiles } from './host_files';
 
+/** Gives the next `length` bytes of a stream, in a buffer that it takes when their turn comes. */
+export type NextBytes = (length: number, takeBuffer: () => ArrayBufferLike) => Promise<Uint8Array>;
+
 /** A file that is slow to reach: a picked one, or one behind a URL. */
 export interface RangeFile extends HostFile {
   /** A DumplensError stops the request; any other failure makes just this file unreadable. */
   fetch(offset: number, length: number, signal: AbortSignal): Promise<Uint8Array>;
   /** A blocking read, where there is one. It spares a header walk thousands of repeats. */
   readNow?: ((offset: number, length: number) => Uint8Array) | undefined;
+  /** Where one long read is cheaper than several fetches. */
+  stream?: (offset: number, length: number) => NextBytes | undefined;
 }
 
 interface Chunk {
@@ -16,6 +21,7 @@ interface Chunk {
   end: number;
   bytes?: Uint8Array;
   failure?: Error;
+  isStreamed?: boolean;
   /** Set once fetching has started. */
   arrived?: Promise<void>;
 }
@@ -29,6 +35,14 @@ const LARGEST_CHUNK = 4 * MIB;
 const MOST_ANNOUNCED = 96 * MIB;
 const MOST_HELD = 128 * MIB;
 const PARALLEL_FETCHES = 6;
+const MOST_SPARES = 4;
+const LEAST_STREAM = 2 * MIB;
+/** While a stream has this many chunks to go, announcements gather into the next long one. */
+const STREAMED_AHEAD = 2;
+
+function roomOf(chunk: Chunk): number {
+  return chunk.isStreamed ? LARGEST_CHUNK : chunk.end - chunk.offset;
+}
 
 /** Holds ranges of slow files: merges small reads, fetches ahead in parallel, forgets the oldest. */
 export class RangeCache implements HostFiles {
@@ -40,11 +54,14 @@ export class RangeCache implements HostFiles {
   private readonly waiting = new Set<Chunk>();
   /** The least recently read first. */
   private readonly held = new Set<Chunk>();
+  /** Buffers of streamed chunks that have been dropped: fresh memory costs as much as a read. */
+  private readonly spares: ArrayBufferLike[] = [];
   private readonly closing = new AbortController();
   private missed: Chunk | null = null;
   private announcedBytes = 0;
   private heldBytes = 0;
   private fetching = 0;
+  private streaming = 0;
 
   constructor(
     readonly name: string,
@@ -150,22 +167,45 @@ export class RangeCache implements HostFiles {
 
   private loadWaiting(): void {
     for (const chunk of this.waiting) {
-      if (this.fetching >= PARALLEL_FETCHES) return;
+      if (this.fetching >= PARALLEL_FETCHES || this.streaming >= STREAMED_AHEAD) return;
       // Whoever needs this chunk will miss it again, and hear of the failure then.
       this.load(chunk).catch(() => undefined);
     }
   }
 
-  private load(chunk: Chunk): Promise<void> {
-    const length = chunk.end - chunk.offset;
+  /** Fetches a chunk, and if the file can stream, the waiting ones that follow without a gap. */
+  private load(first: Chunk): Promise<void> {
+    const file = this.file(first.file);
+    const [chunks, position] = this.locate(first.file, first.offset);
+    const followers: Chunk[] = [];
+    let end = first.end;
+    for (let at = position + 1; file.stream && at < chunks.length; at += 1) {
+      const chunk = chunks[at];
+      if (chunk?.offset !== end || !this.waiting.has(chunk)) break;
+      followers.push(chunk);
+      end = chunk.end;
+    }
+    const next = end - first.offset >= LEAST_STREAM && file.stream?.(first.offset, end - first.offset);
+    if (!next) {
+      return this.receive(first, file.fetch(first.offset, first.end - first.offset, this.closing.signal));
+    }
+    const takeBuffer = () => this.spares.pop() ?? new ArrayBuffer(LARGEST_CHUNK);
+    const receiveNext = (chunk: Chunk) => {
+      chunk.isStreamed = true;
+      this.streaming += 1;
+      return this.receive(chunk, next(chunk.end - chunk.offset, takeBuffer));
+    };
+    const arrived = receiveNext(first);
+    for (const chunk of followers) void receiveNext(chunk);
+    return arrived;
+  }
+
+  private receive(chunk: Chunk, coming: Promise<Uint8Array>): Promise<void> {
     this.waiting.delete(chunk);
     this.fetching += 1;
     const run = async (): Promise<void> => {
       try {
-        this.hold(
-          chunk,
-          await this.file(chunk.file).fetch(chunk.offset, length, this.closing.signal),
-        );
+        this.hold(chunk, await coming);
       } catch (error) {
         if (error instanceof DumplensError) {
           this.drop(chunk);
@@ -174,8 +214,9 @@ export class RangeCache implements HostFiles {
         }
         chunk.failure = error instanceof Error ? error : new Error(String(error));
       } finally {
-        this.announcedBytes -= length;
+        this.announcedBytes -= chunk.end - chunk.offset;
         this.fetching -= 1;
+        if (chunk.isStreamed) this.streaming -= 1;
         this.loadWaiting();
       }
     };
@@ -190,7 +231,7 @@ export class RangeCache implements HostFiles {
     }
     chunk.bytes = bytes;
     this.held.add(chunk);
-    this.heldBytes += bytes.length;
+    this.heldBytes += roomOf(chunk);
     for (const oldest of this.held) {
       if (this.heldBytes <= MOST_HELD) break;
       this.drop(oldest);
@@ -200,7 +241,10 @@ export class RangeCache implements HostFiles {
   private drop(chunk: Chunk): void {
     const [chunks, position] = this.locate(chunk.file, chunk.offset);
     chunks.splice(position, 1);
-    if (this.held.delete(chunk)) this.heldBytes -= chunk.end - chunk.offset;
+    if (this.held.delete(chunk)) this.heldBytes -= roomOf(chunk);
+    if (chunk.isStreamed && chunk.bytes && this.spares.length < MOST_SPARES) {
+      this.spares.push(chunk.bytes.buffer);
+    }
     if (this.waiting.delete(chunk)) this.announcedBytes -= chunk.end - chunk.offset;
   }
 

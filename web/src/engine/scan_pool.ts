@@ -25,7 +25,8 @@ export async function scanOnPool(
   const planned = await owner.send('scan.plan', params, { signal, onProgress });
   const { shares, tensors } = planned.json as Plan;
   const total = shares.reduce((sum, share) => sum + share.bytes, 0);
-  const count = Math.min(MOST_WORKERS, navigator.hardwareConcurrency, shares.length);
+  // The browser's own reading keeps one core busy.
+  const count = Math.min(MOST_WORKERS, navigator.hardwareConcurrency - 1, shares.length);
   if (count < 2 || total < LEAST_POOLED_BYTES || tensors > MOST_POOLED_TENSORS) return;
 
   const queue = shares.entries();

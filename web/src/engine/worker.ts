@@ -6,7 +6,14 @@ import { CRASHED, DumplensError, type Reply } from './engine';
 import { LocalTransport } from './local_transport';
 import type { FromWorker, Order, ToWorker } from './worker_messages';
 
+/** Each report costs the page a task and a frame, and so the scan a share of a core. */
+const PROGRESS_GAP_MS = 200;
+
 const running = new Map<number, AbortController>();
+const turns = new MessageChannel();
+const waitingForTurn: (() => void)[] = [];
+turns.port1.onmessage = () => waitingForTurn.shift()?.();
+
 let start: (packedWasm: string) => void;
 const transport = new Promise<string>((resolve) => (start = resolve))
   .then(unpackWasm)
@@ -31,14 +38,8 @@ function post(message: FromWorker, transfer: Transferable[] = []): void {
 
 /** Unlike a timer, a message is not delayed. */
 function nextTask(): Promise<void> {
-  return new Promise((resolve) => {
-    const { port1, port2 } = new MessageChannel();
-    port1.onmessage = () => {
-      port1.close();
-      resolve();
-    };
-    port2.postMessage(null);
-  });
+  turns.port2.postMessage(null);
+  return new Promise((resolve) => waitingForTurn.push(resolve));
 }
 
 async function obey(order: Order & { id: number }, signal: AbortSignal): Promise<void> {
@@ -49,10 +50,14 @@ async function obey(order: Order & { id: number }, signal: AbortSignal): Promise
     post({ kind: 'done', id, value: await work.then((value) => value as unknown) });
     return;
   }
+  let reportedAt = -Infinity;
   const reply: Reply = await local.send(order.method, order.params, {
     signal,
     bytes: order.bytes,
     onProgress: (progress) => {
+      const isLast = progress.done === progress.total;
+      if (!isLast && performance.now() - reportedAt < PROGRESS_GAP_MS) return;
+      reportedAt = performance.now();
       post({ kind: 'progress', id, progress });
     },
   });
