@@ -122,6 +122,28 @@ struct DumpBuilder::Pending {
     return *last_run;
   }
 
+  // In the program of the last run.
+  uint32_t SpellingOf(const TensorEntry& entry, Dump& dump) {
+    Spellings& spellings = last_program->spellings;
+    // Every step lists its names in much the same order, and a large hash table is slow to reach.
+    for (const uint32_t guess : {last_spelling + 1, last_spelling}) {
+      if (guess < spellings.list.size() && spellings.list[guess].text == entry.name) {
+        return last_spelling = guess;
+      }
+    }
+    if (const auto found = spellings.by_text.find(entry.name); found != spellings.by_text.end()) {
+      return last_spelling = found->second;
+    }
+    const std::string_view text = dump.strings_.Copy(entry.name);
+    const graph::NodeKind kind = KindInFile(entry);
+    const std::string_view type =
+        kind == graph::NodeKind::kConstant ? "Const" : dump.strings_.Intern(entry.type);
+    last_spelling = spellings.list.size();
+    spellings.by_text.emplace(text, last_spelling);
+    spellings.list.push_back({text, {0, text, type, kind}});
+    return last_spelling;
+  }
+
   std::map<std::tuple<uint32_t, std::string_view, uint32_t>, FoundProgram> programs;
   std::vector<FoundProgram*> programs_by_id;
   size_t tensor_count = 0;
@@ -129,6 +151,7 @@ struct DumpBuilder::Pending {
   RunKey last_key;
   FoundProgram* last_program = nullptr;
   FoundRun* last_run = nullptr;
+  uint32_t last_spelling = 0;
 };
 
 DumpBuilder::DumpBuilder(std::string name, std::shared_ptr<const FileTable> files)
@@ -141,18 +164,8 @@ DumpBuilder::~DumpBuilder() = default;
 
 void DumpBuilder::AddTensor(const TensorEntry& entry) {
   FoundRun& run = pending_->RunFor(entry.run, *dump_);
-  Spellings& spellings = pending_->last_program->spellings;
-  auto found = spellings.by_text.find(entry.name);
-  if (found == spellings.by_text.end()) {
-    const std::string_view text = dump_->strings_.Copy(entry.name);
-    const graph::NodeKind kind = KindInFile(entry);
-    const std::string_view type =
-        kind == graph::NodeKind::kConstant ? "Const" : dump_->strings_.Intern(entry.type);
-    found = spellings.by_text.emplace(text, spellings.list.size()).first;
-    spellings.list.push_back({text, {0, text, type, kind}});
-  }
   run.tensors.push_back({{0, 0, entry.slot, entry.io, false, entry.timestamp_us, entry.storage},
-                         found->second,
+                         pending_->SpellingOf(entry, *dump_),
                          entry.task % kTaskModulus,
                          entry.stream});
   ++pending_->tensor_count;

@@ -81,11 +81,13 @@ class Scanner {
     }
     order_.resize(units_.size());
     std::iota(order_.begin(), order_.end(), 0);
-    // Threads take the largest first and so finish together, unless jumps are dear.
+    // Threads take the largest first and so finish together, unless jumps are dear. Small units
+    // keep their order, in which both they and their records lie side by side.
     if (threads > 1 && !units_.empty() &&
         !LiesIn(dump, units_[0].tensor(), FileEntry::Encoding::kGzip)) {
       std::stable_sort(order_.begin(), order_.end(), [&](uint32_t a, uint32_t b) {
-        return units_[a].remaining_bytes() > units_[b].remaining_bytes();
+        return units_[a].remaining_bytes() / ScanBuffers::kPieceBytes >
+               units_[b].remaining_bytes() / ScanBuffers::kPieceBytes;
       });
     }
     return !units_.empty();

@@ -1,7 +1,6 @@
 """What every benchmark case uses: inputs, timed commands, and ratios against targets."""
 
 import json
-import os
 import subprocess
 import sys
 import time
@@ -74,12 +73,12 @@ class Bench:
 
 
 def _run_once(command: Command, output: Path) -> Timing:
+    # A child of Python starts out with Python's peak memory as its own; one of GNU time does not.
+    peak = output.with_suffix(".peak")
     with output.open("wb") as sink:
         start = time.perf_counter()
-        process = subprocess.Popen(command, stdout=sink)
-        _, status, usage = os.wait4(process.pid, 0)
+        status = subprocess.call(["time", "-q", "-f", "%M", "-o", peak, *command], stdout=sink)
         seconds = time.perf_counter() - start
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode not in (0, 1):
-        raise subprocess.CalledProcessError(process.returncode, command)
-    return Timing(seconds, usage.ru_maxrss / 1024, output)
+    if status not in (0, 1):
+        raise subprocess.CalledProcessError(status, command)
+    return Timing(seconds, int(peak.read_text()) / 1024, output)
