@@ -1,7 +1,7 @@
 #include "core/index/shares.h"
 
 #include <algorithm>
-#include <numeric>
+#include <array>
 
 #include "core/dump/scan.h"
 #include "core/index/digest.h"
@@ -20,16 +20,23 @@ std::vector<TensorId> TensorsOfShare(const Dump& dump, uint32_t share, uint32_t 
   for (TensorId id = 0; id < dump.tensors().size(); ++id) {
     node_costs[dump.tensors()[id].node] += static_cast<double>(IndexingCost(dump, id));
   }
-  // Shares are stretches of the node list, so a process mostly stays within one rank's folders.
-  const double share_cost =
-      (std::accumulate(node_costs.begin(), node_costs.end(), 0.0) + 1) / count;
-  std::vector<bool> is_taken;
-  double before = 0;
-  for (const double cost : node_costs) {
-    const auto falls_in = static_cast<uint32_t>((before + cost / 2) / share_cost);
-    is_taken.push_back(std::min(falls_in, count - 1) == share);
-    before += cost;
+  // Shares are stretches of the node list, so a process mostly stays within one rank's folders. A
+  // parameter's bytes cost several times an operator's, so each share has its part of both.
+  const auto group_of = [&](DumpNodeId node) {
+    return dump.nodes()[node].kind == graph::NodeKind::kParameter ? 1 : 0;
+  };
+  std::array<double, 2> total = {1, 1}, before = {0, 0};
+  for (DumpNodeId node = 0; node < node_costs.size(); ++node) {
+    total[group_of(node)] += node_costs[node];
   }
+  std::vector<bool> is_taken;
+  for (DumpNodeId node = 0; node < node_costs.size(); ++node) {
+    const int group = group_of(node);
+    const double middle = (before[group] + node_costs[node] / 2) / total[group];
+    is_taken.push_back(std::min(static_cast<uint32_t>(middle * count), count - 1) == share);
+    before[group] += node_costs[node];
+  }
+
   std::vector<TensorId> tensors;
   for (TensorId id = 0; id < dump.tensors().size(); ++id) {
     if (is_taken[dump.tensors()[id].node]) tensors.push_back(id);
