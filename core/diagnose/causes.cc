@@ -214,9 +214,9 @@ const Cause* ProbeRule(const Survey& survey, const ElementRule& rule, std::span<
 
 const ElementRule* FindElementRule(std::string_view type) {
   const std::string name = CanonicalType(type);
-  const auto* rule = std::find_if(kElementRules.begin(), kElementRules.end(),
-                                  [&](const ElementRule& row) { return IsAmong(name, row.types); });
-  return rule == kElementRules.end() ? nullptr : rule;
+  const auto rule = std::find_if(kElementRules.begin(), kElementRules.end(),
+                                 [&](const ElementRule& row) { return IsAmong(name, row.types); });
+  return rule == kElementRules.end() ? nullptr : &*rule;
 }
 
 const Cause& OverflowCause(DType dtype) {

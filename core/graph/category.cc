@@ -34,7 +34,7 @@ bool IsUnderGradients(std::string_view name) {
 std::string_view Name(Category category) { return kCategoryNames[static_cast<size_t>(category)]; }
 
 Result<Category> ParseCategory(std::string_view name) {
-  const auto* found = std::find(kCategoryNames.begin(), kCategoryNames.end(), name);
+  const auto found = std::find(kCategoryNames.begin(), kCategoryNames.end(), name);
   if (found != kCategoryNames.end()) return static_cast<Category>(found - kCategoryNames.begin());
   return Fail(Code::kInvalidArgument, "unknown category '{}'; the categories are {}", name,
               fmt::join(kCategoryNames, ", "));

@@ -54,7 +54,7 @@ template <class Enum>
 Enum HeatChoice(const Params& params, std::string_view key,
                 std::initializer_list<std::string_view> choices) {
   const std::string name = params.Get<std::string>(key).value_or(std::string(*choices.begin()));
-  const auto* found = std::find(choices.begin(), choices.end(), name);
+  const auto found = std::find(choices.begin(), choices.end(), name);
   if (found == choices.end()) throw BadParam(fmt::format("`{}` cannot be `{}`", key, name));
   return static_cast<Enum>(found - choices.begin());
 }

@@ -42,7 +42,7 @@ constexpr std::array kRoutes = {
 };
 
 const Route& FindRoute(std::string_view http_method, std::string_view name) {
-  const auto* route = std::find_if(kRoutes.begin(), kRoutes.end(), [name](const Route& candidate) {
+  const auto route = std::find_if(kRoutes.begin(), kRoutes.end(), [name](const Route& candidate) {
     return candidate.name == name || (!name.empty() && candidate.older_name == name);
   });
   if (route == kRoutes.end()) throw Refusal(Fault::kNoRoute, "there is no route '{}'", name);

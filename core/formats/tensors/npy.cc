@@ -96,8 +96,8 @@ Status SetNpyType(std::string_view code, std::optional<DType> named_type, Tensor
     layout.note = "The file does not name its two-byte type ('V2'); bfloat16 was assumed.";
     return {};
   }
-  const auto* known = std::find_if(kCodes.begin(), kCodes.end(),
-                                   [&](const auto& entry) { return entry.first == code; });
+  const auto known = std::find_if(kCodes.begin(), kCodes.end(),
+                                  [&](const auto& entry) { return entry.first == code; });
   if (known == kCodes.end()) return Fail(RefusedNpyType(code));
   layout.dtype = known->second;
   if (named_type && named_type != layout.dtype) {
