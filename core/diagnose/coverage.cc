@@ -67,7 +67,7 @@ std::string Coverage::Gap() const {
     return fmt::format("the statistics of {} of {} do not show whether they are finite", undecided,
                        Extent());
   }
-  if (has_lost_files) return "an archive is damaged and some of its files are lost";
+  if (has_lost_files) return "an archive is damaged or was left out";
   if (is_sampled) return "this dump holds only the start of each tensor";
   return "";
 }

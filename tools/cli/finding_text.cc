@@ -77,6 +77,7 @@ void PrintFinding(const Json& finding) {
   if (finding["severity"] == "note") return;
   const Json& evidence = finding["evidence"];
   EvidenceRows("node").AddIfSet(finding["node"]);
+  EvidenceRows("reference").AddIfSet(finding.value("reference_node", Json()));
   EvidenceRows source("source");
   for (const Json& frame : evidence["stack"]) {
     const std::string place = frame["line"] == 0 ? ""

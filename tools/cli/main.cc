@@ -86,7 +86,10 @@ int Main(int argc, char** argv) {
   } catch (const CLI::Success& help_or_version) {
     return app.exit(help_or_version);
   } catch (const CLI::ParseError& error) {
-    return Refuse({Code::kInvalidArgument, fmt::format("{}; see --help", error.what())},
+    const std::string_view advice = app.get_subcommands().empty()
+                                        ? "start with a command, as in `dumplens diagnose DUMP`"
+                                        : "see --help";
+    return Refuse({Code::kInvalidArgument, fmt::format("{}; {}", error.what(), advice)},
                   wants_json);
   } catch (const std::exception& error) {
     return Refuse({Code::kInternal, error.what()}, wants_json);

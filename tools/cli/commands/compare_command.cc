@@ -3,6 +3,7 @@
 #include "core/base/text.h"
 #include "core/formats/text_file.h"
 #include "tools/cli/command.h"
+#include "tools/cli/finding_text.h"
 #include "tools/cli/output.h"
 #include "tools/host/output_file.h"
 
@@ -15,30 +16,6 @@ constexpr size_t kListedPerSection = 20;
 std::string ShortNode(const Json& name) { return std::string(LastSegment(CellText(name))); }
 
 std::string IndexText(const Json& index) { return index.is_null() ? "" : index.dump(); }
-
-void PrintPairFinding(const Json& finding) {
-  PrintLine();
-  PrintLine(fmt::format("{}: {}", CellText(finding["severity"]), CellText(finding["kind"])));
-  const auto fact = [](std::string_view label, const Json& value) {
-    if (!value.is_null()) PrintLine(fmt::format("  {:<11}{}", label, CellText(value)));
-  };
-  fact("node", finding["node"]);
-  fact("reference", finding["reference_node"]);
-  const Json& evidence = finding["evidence"];
-  for (const Json& frame : evidence["stack"]) {
-    fact("source", fmt::format("{}:{}  {}", CellText(frame["file"]), CellText(frame["line"]),
-                               CellText(frame["code"])));
-  }
-  if (const Json& worst = finding["worst"]; !worst.is_null()) {
-    fact("element", fmt::format("{} is {}, and {} in the reference", IndexText(worst["index"]),
-                                CellText(worst["value"]), CellText(worst["reference_value"])));
-  }
-  for (const Json& note : evidence["ruled_out"]) {
-    fact("ruled out", fmt::format("{}: {}", ShortNode(note["node"]), CellText(note["text"])));
-  }
-  fact("suggestion", evidence["suggestion"]);
-  fact("dump next", evidence["dump_next"]);
-}
 
 // Without --all, the rows that lead up to the cause, or else the first of those that differ.
 std::vector<const Json*> RowsToPrint(const Json& rows, bool wants_all) {
@@ -92,7 +69,10 @@ void PrintNodeList(std::string_view title, const Json& entries, bool wants_all,
 
 void PrintComparison(const Json& reply, bool wants_all) {
   PrintLine(CellText(reply["summary"]));
-  for (const Json& finding : reply["findings"]) PrintPairFinding(finding);
+  for (const Json& finding : reply["findings"]) {
+    PrintLine();
+    PrintFinding(finding);
+  }
   PrintPairRows(reply, wants_all);
   PrintNodeList("Differences between the graphs", reply["differences"], wants_all,
                 [](const Json& entry) {

@@ -185,9 +185,13 @@ export class RangeCache implements HostFiles {
       followers.push(chunk);
       end = chunk.end;
     }
-    const next = end - first.offset >= LEAST_STREAM && file.stream?.(first.offset, end - first.offset);
+    const next =
+      end - first.offset >= LEAST_STREAM && file.stream?.(first.offset, end - first.offset);
     if (!next) {
-      return this.receive(first, file.fetch(first.offset, first.end - first.offset, this.closing.signal));
+      return this.receive(
+        first,
+        file.fetch(first.offset, first.end - first.offset, this.closing.signal),
+      );
     }
     const takeBuffer = () => this.spares.pop() ?? new ArrayBuffer(LARGEST_CHUNK);
     const receiveNext = (chunk: Chunk) => {

@@ -81,8 +81,9 @@ export function paint(canvas: HTMLCanvasElement, pixels: Pixels, scale: ColourSc
     const patch = [x, y].map((px) => Math.floor(px / side)).join();
     if (covered.has(patch)) continue;
     covered.add(patch);
+    // In a cell that is smaller than the glyph, the glyph needs a ground of its own.
     context.fillStyle = ink;
-    context.fillRect(x - side / 2, y - side / 2, side, side);
+    if (side > Math.min(across, down)) context.fillRect(x - side / 2, y - side / 2, side, side);
     context.fillStyle = paper;
     context.fillText(SPECIALS[String(pixels.values[at])]?.glyph ?? '', x, y + 0.05 * side);
   }
