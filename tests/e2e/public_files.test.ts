@@ -1,5 +1,5 @@
 // Other people's files, against what their own tools say of them.
-// tests/core/formats/archive_test.cc covers the archives, which hold no dump.
+// tests/core/formats/reading_test.cc covers the archives, which hold no dump.
 
 import fs from 'node:fs';
 import path from 'node:path';
@@ -86,6 +86,15 @@ describe.skipIf(!hasShared).each(BUILDS)('$name', ({ open }) => {
       expect(tensors.filter((row) => row.dtype === dtype)).toHaveLength(count as number);
     }
   });
+
+  test.each(cases(/_dump\.json$/).filter(({ file }) => !file.includes('dump_metadata')))(
+    '$file is known as settings',
+    async ({ file, facts }) => {
+      const { verdict, warnings } = await (await openPublic(file)).diagnose();
+      expect(verdict).toBe('inconclusive');
+      expect(warnings[0].message).toContain(`'${facts.net_name}', iteration '${facts.iteration}'`);
+    },
+  );
 
   test.each(cases(/dump_metadata|execution_order/))('$file opens alone', async ({ file }) => {
     expect(await (await openPublic(file)).info()).toMatchObject({ tensors: 0, warnings: [] });

@@ -1,5 +1,6 @@
 // The settings, device and cluster table that MindSpore copies beside a dump.
 
+#include "core/archive/member_names.h"
 #include "core/base/text.h"
 #include "core/formats/format_limits.h"
 #include "core/formats/json_document.h"
@@ -72,6 +73,27 @@ Status ReadMetadata(Opening& opening, FileId file) {
 
 const Format kMetadata("mindspore metadata", Format::Phase::kSideFiles, IsMetadataFile,
                        ReadMetadata, Format::kWholeFile);
+
+bool MayBeSettings(std::string_view path) { return HasExtension(path, ".json"); }
+
+// The file that MINDSPORE_DUMP_CONFIG names is easily taken for the dump.
+Status ReadLoneSettings(Opening& opening, FileId file) {
+  if (opening.candidates().size() != 1) return NotThisFormat();
+  const Result<JsonValue> json =
+      opening.ReadAll(file, kMaxSettingsBytes).and_then([](const Bytes& bytes) {
+        return ParseJsonDocument(bytes);
+      });
+  if (!json || (*json)["common_dump_settings"].is_null()) return NotThisFormat();
+  const JsonValue& settings = (*json)["common_dump_settings"];
+  opening.MarkAsDump();
+  return Fail(Code::kNoValues,
+              "holds only the settings for a dump of net '{:.80}', iteration '{:.80}'; the dump "
+              "itself is written to '{:.200}'",
+              settings["net_name"].text, settings["iteration"].text, settings["path"].text);
+}
+
+const Format kLoneSettings("mindspore settings", Format::Phase::kLoose, MayBeSettings,
+                           ReadLoneSettings, 0);
 
 }  // namespace
 }  // namespace dumplens::mindspore
