@@ -86,10 +86,13 @@ Status ReadLoneSettings(Opening& opening, FileId file) {
   if (!json || (*json)["common_dump_settings"].is_null()) return NotThisFormat();
   const JsonValue& settings = (*json)["common_dump_settings"];
   opening.MarkAsDump();
-  return Fail(Code::kNoValues,
-              "holds only the settings for a dump of net '{:.80}', iteration '{:.80}'; the dump "
-              "itself is written to '{:.200}'",
-              settings["net_name"].text, settings["iteration"].text, settings["path"].text);
+  opening.builder().Warn(
+      opening.path(file),
+      fmt::format(
+          "holds only the settings for a dump of net '{:.80}', iteration '{:.80}'; the dump "
+          "itself is written to '{:.200}'",
+          settings["net_name"].text, settings["iteration"].text, settings["path"].text));
+  return {};
 }
 
 const Format kLoneSettings("mindspore settings", Format::Phase::kLoose, MayBeSettings,
