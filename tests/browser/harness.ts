@@ -54,9 +54,16 @@ export async function openPage(url = PAGE_URL, options?: BrowserContextOptions):
   return page;
 }
 
+/** Panes get their contents a frame apart. */
+function panesFilled(page: Page): Promise<void> {
+  return page.locator('.panel[aria-busy=true]').first().waitFor({ state: 'detached' });
+}
+
 /** Waits for the scan, and gives the sentence. */
 export async function verdictOf(page: Page): Promise<string> {
-  return page.locator('#verdict[aria-busy="false"]').innerText();
+  const sentence = await page.locator('#verdict[aria-busy="false"]').innerText();
+  await panesFilled(page);
+  return sentence;
 }
 
 /** Picks a file in a fresh page and waits for its verdict. */
@@ -70,6 +77,7 @@ export async function openDump(path: string, options?: BrowserContextOptions): P
 /** Brings a panel to the front by its id, and gives its content. */
 export async function showPanel(page: Page, id: string) {
   await page.locator(`#tab-${id}`).click();
+  await panesFilled(page);
   return page.locator(`#panel-${id}`);
 }
 

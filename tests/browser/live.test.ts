@@ -29,10 +29,10 @@ test('from a watchpoint to the origin, a report and the end of the job', async (
   const relay = await Relay.start();
   const page = await openPage(relay.address);
   await verdict(page).toContain('Waiting for a job');
-  expect(await page.locator('#panel-job').innerText()).toContain(`PORT=${relay.jobPort}`);
+  await eventually(() => page.locator('#panel-job').innerText()).toContain(`PORT=${relay.jobPort}`);
   const trainer = relay.startJob('--backend', 'Ascend');
   await verdict(page).toContain('Paused before the first step');
-  expect(await page.locator('#panel-job').innerText()).toContain('2.2.14');
+  await eventually(() => page.locator('#panel-job').innerText()).toContain('2.2.14');
   expect(await accessibilityViolations(page)).toEqual([]);
 
   await press(page, 'New');

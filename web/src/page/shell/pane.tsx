@@ -88,6 +88,7 @@ export function Pane({
         role="tabpanel"
         id={`panel-${front.id}`}
         aria-labelledby={`tab-${front.id}`}
+        aria-busy={!isDue}
       >
         {isDue && <Guarded key={front.id} panel={front} />}
       </div>
