@@ -25,6 +25,15 @@ async function goTo(page: Page, keys: Record<string, string>): Promise<void> {
   await page.evaluate(`location.hash = ${JSON.stringify(String(new URLSearchParams(keys)))}`);
 }
 
+async function runToTheOverflow(page: Page): Promise<void> {
+  await press(page, 'New');
+  await page.getByLabel('Condition', { exact: true }).selectOption('tensor_overflow');
+  await press(page, 'Add');
+  await page.getByRole('button', { name: 'Delete watchpoint 1' }).waitFor();
+  await press(page, 'Continue');
+  await verdict(page).toContain('Log-op116');
+}
+
 test('from a watchpoint to the origin, a report and the end of the job', async () => {
   const relay = await Relay.start();
   const page = await openPage(relay.address);
@@ -35,12 +44,7 @@ test('from a watchpoint to the origin, a report and the end of the job', async (
   await eventually(() => page.locator('#panel-job').innerText()).toContain('2.2.14');
   expect(await accessibilityViolations(page)).toEqual([]);
 
-  await press(page, 'New');
-  await page.getByLabel('Condition', { exact: true }).selectOption('tensor_overflow');
-  await press(page, 'Add');
-  await page.getByRole('button', { name: 'Delete watchpoint 1' }).waitFor();
-  await press(page, 'Continue');
-  await verdict(page).toContain('Log-op116');
+  await runToTheOverflow(page);
   await eventually(() => addressOf(page)).toMatchObject({
     node: ORIGIN,
     step: String(FAULTY_STEP),
@@ -108,11 +112,6 @@ test('the page of `dumplens serve --relay` steers the job', async () => {
     (await startServer([...NATIVE_SERVER, '--relay', relay.address])).href,
   );
   await verdict(page).toContain('Paused before the first step');
-  await press(page, 'New');
-  await page.getByLabel('Condition', { exact: true }).selectOption('tensor_overflow');
-  await press(page, 'Add');
-  await page.getByRole('button', { name: 'Delete watchpoint 1' }).waitFor();
-  await press(page, 'Continue');
-  await verdict(page).toContain('Log-op116');
+  await runToTheOverflow(page);
   expect(trainer.events('failure')).toEqual([]);
 });
