@@ -5,6 +5,7 @@
 
 #include "core/base/text.h"
 #include "core/compare/findings.h"
+#include "core/diagnose/citations.h"
 #include "core/dump/verify.h"
 
 namespace dumplens::compare {
@@ -147,14 +148,57 @@ void Conclude(const Plan& plan, const Tally& tally, Comparison& comparison) {
   }
 }
 
-// Whether a file behind the cause fails its CRC. Its tensor is unreadable from then on.
-bool RestsOnDamage(const Plan& plan, const Suspect& cause, Work& work) {
-  const TensorPair& pair = plan.pairs[cause.pair];
-  const auto is_damaged = [&](std::string_view key, const Side& side, TensorId id) {
-    return work.Keep(key, [&] { return VerifyCited(side.dump(), {&id, 1}, work).damaged > 0; });
+std::vector<PairFinding> DescribeBlame(const Plan& plan, const Blame& blame, Work& work) {
+  std::vector<PairFinding> findings;
+  if (blame.cause) {
+    findings.push_back(DescribeCause(plan, *blame.cause, work));
+  } else if (blame.earlier_drift) {
+    findings.push_back(DescribeEarlierDrift(plan, *blame.earlier_drift));
+  }
+  for (size_t i = 0; i < std::min(blame.detours.size(), kMaxDetourNotes); ++i) {
+    findings.push_back(DescribeDetour(plan, blame.detours[i]));
+  }
+  return findings;
+}
+
+// Checks the CRCs behind the findings, in both dumps. What fails is unreadable from then on.
+Verification VerifyFindings(const Plan& plan, const Blame& blame,
+                            std::span<const PairFinding> findings, Work& work) {
+  std::vector<TensorId> tensors, counterparts;
+  const auto cite = [&](const TensorPair& pair) {
+    tensors.push_back(pair.tensor);
+    counterparts.push_back(pair.reference);
   };
-  return is_damaged("compare/damage", plan.side, pair.tensor) ||
-         is_damaged("compare/reference damage", plan.reference, pair.reference);
+  if (blame.cause) cite(plan.pairs[blame.cause->pair]);
+  for (const PairFinding& found : findings) {
+    if (found.pair) cite(*found.pair);
+    for (const TensorId id : diagnose::CitedTensors(plan.side.dump(), {&found.finding, 1})) {
+      const std::optional<PairId> pair = plan.PairOf(id);
+      pair ? cite(plan.pairs[*pair]) : tensors.push_back(id);
+    }
+  }
+  const Verification own =
+      work.Keep("compare/crc", [&] { return VerifyCited(plan.side.dump(), tensors, work); });
+  const Verification other = VerifyCited(plan.reference.dump(), counterparts, work);
+  return {own.damaged + other.damaged, own.unverified + other.unverified};
+}
+
+Comparison Summarize(const Plan& plan, std::vector<PairFinding> findings, uint64_t unverified) {
+  Comparison comparison;
+  comparison.findings = std::move(findings);
+  Tally tally;
+  ListNodes(plan, comparison, tally);
+  CountPairs(plan, tally);
+  comparison.checks = ListChecks(plan, tally);
+  if (unverified > 0) {
+    comparison.checks.push_back({"crc", Extent::kPartial, diagnose::UnverifiedText(unverified)});
+  }
+  Conclude(plan, tally, comparison);
+
+  comparison.pairs = plan.pairs;
+  std::stable_sort(comparison.pairs.begin(), comparison.pairs.end(),
+                   [](const TensorPair& a, const TensorPair& b) { return a.tensor < b.tensor; });
+  return comparison;
 }
 
 }  // namespace
@@ -177,36 +221,20 @@ std::string_view Name(Basis basis) {
 }
 
 Result<Comparison> Compare(Dump& dump, Dump& reference, const Options& options, Work& work) {
-  Result<std::unique_ptr<Plan>>& kept =
-      work.Keep("compare/plan", [&] { return MakePlan(dump, reference, options); });
-  if (!kept) return Fail(kept.error());
-  Plan& plan = **kept;
-  MeasurePairs(dump, reference, plan.pairs, options.tolerance, work);
-  const Blame& blame = work.Keep("compare/blame", [&] { return AssignBlame(plan); });
-  if (blame.cause && RestsOnDamage(plan, *blame.cause, work)) {
+  while (true) {
+    Result<std::unique_ptr<Plan>>& kept =
+        work.Keep("compare/plan", [&] { return MakePlan(dump, reference, options); });
+    if (!kept) return Fail(kept.error());
+    Plan& plan = **kept;
+    MeasurePairs(dump, reference, plan.pairs, options.tolerance, work);
+    const Blame& blame = work.Keep("compare/blame", [&] { return AssignBlame(plan); });
+    const std::vector<PairFinding>& findings =
+        work.Keep("compare/findings", [&] { return DescribeBlame(plan, blame, work); });
+    const Verification verification = VerifyFindings(plan, blame, findings, work);
+    if (verification.damaged == 0) return Summarize(plan, findings, verification.unverified);
+    // The comparison starts again without what proved damaged.
     work.ForgetAll("compare/");
-    return Compare(dump, reference, options, work);
   }
-
-  Comparison comparison;
-  if (blame.cause) {
-    comparison.findings.push_back(DescribeCause(plan, *blame.cause, work));
-  } else if (blame.earlier_drift) {
-    comparison.findings.push_back(DescribeEarlierDrift(plan, *blame.earlier_drift));
-  }
-  for (size_t i = 0; i < std::min(blame.detours.size(), kMaxDetourNotes); ++i) {
-    comparison.findings.push_back(DescribeDetour(plan, blame.detours[i]));
-  }
-  Tally tally;
-  ListNodes(plan, comparison, tally);
-  CountPairs(plan, tally);
-  comparison.checks = ListChecks(plan, tally);
-  Conclude(plan, tally, comparison);
-
-  comparison.pairs = plan.pairs;
-  std::stable_sort(comparison.pairs.begin(), comparison.pairs.end(),
-                   [](const TensorPair& a, const TensorPair& b) { return a.tensor < b.tensor; });
-  return comparison;
 }
 
 }  // namespace dumplens::compare

@@ -1,5 +1,7 @@
 #include "core/diagnose/citations.h"
 
+#include "core/base/text.h"
+
 namespace dumplens::diagnose {
 namespace {
 
@@ -38,6 +40,11 @@ std::vector<TensorId> CitedTensors(const Dump& dump, std::span<const Finding> fi
     for (const PlaceNote& other : evidence.ruled_out) cite(other.place);
   }
   return cited;
+}
+
+std::string UnverifiedText(uint64_t count) {
+  return fmt::format("The CRC of {} was not checked, as that would take a long download.",
+                     Counted(count, "cited tensor"));
 }
 
 }  // namespace dumplens::diagnose

@@ -159,9 +159,7 @@ Diagnosis Diagnose(Dump& dump, const Selection& selection, const Thresholds& thr
 
     if (verification.unverified > 0) {
       diagnosis.checks.push_back(
-          {"crc", Check::Status::kPartial,
-           fmt::format("The CRC of {} was not checked, as that would take a long download.",
-                       Counted(verification.unverified, "cited tensor"))});
+          {"crc", Check::Status::kPartial, UnverifiedText(verification.unverified)});
     }
     work.Forget(kScanKey);
     return diagnosis;

@@ -48,6 +48,16 @@ test.each([
   expect(json).toMatchObject({ verdict: 'inconclusive', warnings: wrongCrcOf(/Mul-op2/) });
 });
 
+test.each([
+  ['chain.zip', 'departs-damaged.zip'],
+  ['chain-damaged.zip', 'departs.zip'],
+])('between %s and %s, damage is not cited as the largest error', (reference, dump) => {
+  const { json } = runCli(['compare', made(reference), made(dump), '--json']);
+  expect(json).toMatchObject({ verdict: 'fault', warnings: wrongCrcOf(/Sub-op3/) });
+  expect(json.findings[0].node).toMatch(/Mul-op2$/);
+  expect(JSON.stringify(json.findings)).not.toContain('Sub-op3');
+});
+
 test('--verify looks inside a .pt file, and keeps its other tensors', () => {
   const { json } = runCli(['stats', made('state.pt'), '--verify', '--json']);
   expect(json.warnings).toEqual(wrongCrcOf(/state.pt/));
@@ -61,5 +71,12 @@ test.each(BUILDS.filter(({ name }) => name === 'wasm'))(
     expect((await (await open(`${origin}/small.zip`)).diagnose()).verdict).toBe('inconclusive');
     const { checks } = await (await open(`${origin}/truly-nan.zip`)).diagnose();
     expect(checks.at(-1)).toMatchObject({ name: 'crc', status: 'partial' });
+    const reference = await open(`${origin}/large-sound.zip`);
+    const comparison = await (await open(`${origin}/truly-nan.zip`)).compare({ reference });
+    expect(comparison.checks.at(-1)).toMatchObject({
+      name: 'crc',
+      status: 'partial',
+      detail: expect.stringContaining('2 cited tensors'),
+    });
   },
 );

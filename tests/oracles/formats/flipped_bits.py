@@ -36,6 +36,18 @@ def logarithm():
     )
 
 
+def chain(second, third):
+    """Three operators, of which the first is always the same."""
+    outputs = {"Add-op1": odd.FOUR, "Mul-op2": odd.FOUR * second, "Sub-op3": odd.FOUR * third}
+    return stored(
+        {odd.name(op, time): w.npy(values) for time, (op, values) in enumerate(outputs.items())}
+    )
+
+
+def with_huge_last(archive, values):
+    return replaced(archive, values.tobytes(), np.append(values[:-1], np.float32(1e9)).tobytes())
+
+
 state = (odd.TORCH / "state.pt").read_bytes()
 weight = bytes.fromhex("803F00C0")  # 1 and -2 in bfloat16.
 w.write(
@@ -45,6 +57,11 @@ w.write(
         "small.zip": replaced(run(4), MARK, NAN),
         "large.zip": replaced(run(2_000_000), MARK, NAN),
         "truly-nan.zip": run(2_000_000, np.nan),
+        "chain.zip": chain(2, 5),
+        "chain-damaged.zip": with_huge_last(chain(2, 5), odd.FOUR * 5),
+        "departs.zip": chain(3, 7),
+        "departs-damaged.zip": with_huge_last(chain(3, 7), odd.FOUR * 7),
+        "large-sound.zip": run(2_000_000),
         "input.zip": logarithm(),
         "state.pt": replaced(state, weight, b"\xff" * len(weight)),
     },
