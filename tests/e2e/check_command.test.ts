@@ -43,6 +43,14 @@ test('a bad watch file is named, with what would be valid', () => {
   expect(json.error.message).toMatch(/watch\.json: entry 1: unknown parameter "max".* max_gt/);
 });
 
+test.each(['', '/* "]]] */'])('a watch file nested without end is refused', (comment) => {
+  const file = path.join(scratchFolder(), 'deep.json');
+  fs.writeFileSync(file, comment + '['.repeat(400_000) + ']'.repeat(400_000));
+  const { status, json } = runCli(['check', RUN02, '--json', '--watch', file]);
+  expect(status).toBe(2);
+  expect(json.error.message).toMatch(/deep\.json: .*nested more than 100 deep/);
+});
+
 test('JUnit has a case per watchpoint, and names stay text', () => {
   const junit = path.join(scratchFolder(), 'check.xml');
   const watch = watchFile(

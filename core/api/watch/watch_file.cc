@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <stdexcept>
+#include <tuple>
 
 #include "core/api/params.h"
 #include "core/api/watch/watch_json.h"
@@ -11,6 +13,8 @@
 
 namespace dumplens::api {
 namespace {
+
+constexpr int kDeepestWatchFile = 100;
 
 tl::unexpected<Error> Unexpected(std::string_view what, std::string_view valid, const Json& found) {
   constexpr size_t kLongestQuote = 60;
@@ -171,7 +175,23 @@ Result<std::vector<watch::NodeRule>> ParseNodesOf(const Params& fields,
   return rules;
 }
 
+// A pass that keeps nothing, as copying or quoting deep JSON would overflow the stack.
+Status CheckNesting(const std::string& text) {
+  try {
+    const auto drop = [](int depth, Json::parse_event_t, Json&) {
+      if (depth > kDeepestWatchFile) throw std::length_error("too deep");
+      return false;
+    };
+    std::ignore = Json::parse(text, drop, /*allow_exceptions=*/false, /*ignore_comments=*/true);
+    return {};
+  } catch (const std::length_error&) {
+    return Fail(Code::kInvalidArgument, "its JSON is nested more than {} deep, which is the limit",
+                kDeepestWatchFile);
+  }
+}
+
 Result<Json> ParseWatchText(const std::string& text) {
+  DL_TRY(CheckNesting(text));
   try {
     return Json::parse(text, nullptr, /*allow_exceptions=*/true, /*ignore_comments=*/true);
   } catch (const Json::exception& error) {
