@@ -37,9 +37,11 @@ TreeDraft::Id TreeDraft::Scope(Id top, std::string_view path) {
 
 TreeDraft::Id TreeDraft::Add(Id parent, std::string_view label, TreeEntry::Kind kind) {
   const auto id = static_cast<Id>(drafts_.size());
-  for (Id holder = Child(parent, label, kind); holder != id; holder = Child(parent, label, kind)) {
-    label = pool_.Copy(drafts_[holder].entry.is_leaf() ? fmt::format("{}#{}", label, ++repeats_)
-                                                       : fmt::format("({})", label));
+  const Id holder = Child(parent, label, kind);
+  if (holder == id) return id;
+  if (!drafts_[holder].entry.is_leaf()) label = pool_.Copy(fmt::format("({})", label));
+  for (std::string_view unique = label; Child(parent, unique, kind) != id;) {
+    unique = pool_.Copy(fmt::format("{}#{}", label, ++repeats_));
   }
   return id;
 }

@@ -60,6 +60,12 @@ TEST(ScopeTree, PutsSeveralGraphsUnderTheirNames) {
   ExpectEveryPathLeadsBack(tree);
 }
 
+TEST(ScopeTree, NumbersGraphsThatShareAName) {
+  const ScopeTree tree(std::vector<Section>(4, {"g", 0, ChainGraph({"a"}), {}}));
+  EXPECT_EQ(PathsOf(tree, tree.FindLeaves("a")), (Texts{"g/a", "(g)/a", "(g)#1/a", "(g)#2/a"}));
+  ExpectEveryPathLeadsBack(tree);
+}
+
 TEST(ScopeTree, IsMadeFromNamesAlone) {
   const std::vector<Node> loose = {
       {NodeKind::kOperator, "Default_net-_Wrap__backbone-Net_max_pool-Pool_MaxPool-op3", "MaxPool"},
