@@ -38,6 +38,8 @@ const REFUSALS: [string, RegExp][] = [
   ['long-name.zip', /name.*limit/],
   ['nested.zip', /nested more.*limit/],
   ['deep', /nested more.*limit/],
+  ['pickle.pt', /data.pkl.*CRC/],
+  ['events.out.events.summary.1', /10000 graphs.*limit/],
   ['legacy.pt', /legacy format/],
   ['model.onnx', /ONNX is not supported/],
 ];
@@ -86,6 +88,7 @@ describe.each(BUILDS)('$name', ({ open }) => {
     ['wrong-crc.zip', 1, [warning(/Add-op1/, /CRC/)]],
     ['msprobe-cut', 4, [warning(/dump.json$/, /cut off/)]],
     ['per-rank', 4, []],
+    ['split-model-cut', 1, [warning(/data_0$/, /truncated/)]],
   ])('%s keeps its good tensors', async (name, good, expected) => {
     const { tensors, warnings } = await stats(name);
     expect(tensors.filter((row) => row.min !== null)).toHaveLength(good);
@@ -127,6 +130,21 @@ describe.each(BUILDS)('$name', ({ open }) => {
     expect(await valuesOf(state, 'model.weight')).toEqual([1, -2]);
     expect(await valuesOf(state, 'views.0')).toEqual([3, 5, 7]);
     expect(await valuesOf(state, 'views.1', '[1]')).toEqual([5, 5]);
+  });
+
+  test.each(['split-model', 'split-model.zip'])(
+    '%s has its weights in another file',
+    async (name) => {
+      expect(await valuesOf(readable(name), 'b')).toEqual([0, 1, 2, 3]);
+      expect(await valuesOf(readable(name), 'w', '[:,1]')).toEqual([1, 4, 7, 10, 13]);
+    },
+  );
+
+  test.each([
+    ['split-model-alone', /net_graph.mindir: .*data_0', which is missing/],
+    ['split-model-climbing', /net_graph.mindir: .*outside/],
+  ])('%s says why it has no weights', async (name, cause) => {
+    await expect(stats(name)).rejects.toThrow(cause);
   });
 
   test('msprobe: call order, nesting and stacks lead to the first bad call', async () => {

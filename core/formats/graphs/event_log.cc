@@ -8,6 +8,7 @@ namespace {
 // A record is a length, its checksum, an Event and its checksum.
 constexpr uint64_t kEventHeadBytes = 12, kEventTailBytes = 4;
 constexpr uint32_t kEventGraphField = 4;
+constexpr size_t kMaxLoggedGraphs = 10'000;
 
 // Gives the offset of the next record.
 Result<uint64_t> ReadEvent(SourceFields& fields, uint64_t offset, std::vector<Bytes>& graphs) {
@@ -19,6 +20,10 @@ Result<uint64_t> ReadEvent(SourceFields& fields, uint64_t offset, std::vector<By
   }
   DL_TRY(fields.ForEach(event, [&](const graph::WireField& field, auto payload) -> Status {
     if (field.number != kEventGraphField || !field.is_delimited) return {};
+    if (graphs.size() == kMaxLoggedGraphs) {
+      return Fail(Code::kTooLarge, "the log holds more than {} graphs, which is the limit",
+                  kMaxLoggedGraphs);
+    }
     const ByteView encoded = DL_TRY(fields.Read(payload));
     graphs.emplace_back(encoded.begin(), encoded.end());
     return {};

@@ -202,6 +202,7 @@ Result<std::vector<graph::GraphPtr>> ReadMindIrGraphs(ByteSource& source) {
   Primitives primitives;
   const Status walked = fields.ForEach(
       fields.whole(), [&](const graph::WireField& field, FieldSpan payload) -> Status {
+        if (!field.is_delimited) return {};
         if (field.number == kMindIrGraph) top = payload;
         if (field.number == kMindIrFunction) spans.push_back(payload);
         if (field.number != kMindIrPrimitive) return {};

@@ -33,4 +33,11 @@ Result<ByteView> SourceFields::Read(Span span) {
                                    static_cast<size_t>(span.length));
 }
 
+Result<ByteView> SourceFields::ReadShort(Span span) {
+  constexpr uint64_t kMaxBytes = 4096;
+  if (span.length <= kMaxBytes) return Read(span);
+  return Fail(Code::kTooLarge, "a name or shape has {} bytes; the limit is {}", span.length,
+              kMaxBytes);
+}
+
 }  // namespace dumplens

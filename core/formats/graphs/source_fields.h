@@ -23,6 +23,8 @@ class SourceFields {
 
   // Valid until the next call. Small neighbouring reads share one read of the source.
   Result<ByteView> Read(Span span);
+  // The same for a name or a shape, which is refused if it is unreasonably long.
+  Result<ByteView> ReadShort(Span span);
 
  private:
   ByteSource& source_;

@@ -56,17 +56,18 @@ TensorEntry LooseNames::EntryOfFile(FileId file) {
 }
 
 void LooseNames::AddWeights(FileId file, std::vector<NamedTensor> weights) {
-  for (NamedTensor& weight : weights) {
-    TensorEntry entry = EntryOfFile(file);
-    if (!weight.name.empty()) {
-      if (has_several_models_) entry.run.net = WithoutShardNumber(entry.name);
-      entry.name = weight.name;
-      entry.type = "Parameter";
-    }
-    if (auto& error = weight.tensor.error)
-      error->message.insert(0, fmt::format("{}: ", entry.name));
-    opening_.Source<StoredTensors>().Add(opening_.builder(), entry, file, std::move(weight.tensor));
+  for (NamedTensor& weight : weights) AddWeight(file, std::move(weight), file);
+}
+
+void LooseNames::AddWeight(FileId file, NamedTensor weight, FileId values) {
+  TensorEntry entry = EntryOfFile(file);
+  if (!weight.name.empty()) {
+    if (has_several_models_) entry.run.net = WithoutShardNumber(entry.name);
+    entry.name = weight.name;
+    entry.type = "Parameter";
   }
+  if (auto& error = weight.tensor.error) error->message.insert(0, fmt::format("{}: ", entry.name));
+  opening_.Source<StoredTensors>().Add(opening_.builder(), entry, values, std::move(weight.tensor));
 }
 
 }  // namespace dumplens

@@ -20,6 +20,8 @@ class LooseNames {
   // Adds the weights of a file that holds many. Where there are several such files, each is a net
   // of its own, as they hold the same names; the shards of one model count as one file.
   void AddWeights(FileId file, std::vector<NamedTensor> weights);
+  // One of them, whose values lie in the file `values`.
+  void AddWeight(FileId file, NamedTensor weight, FileId values);
 
  private:
   Opening& opening_;

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "core/archive/archive_limits.h"
+#include "core/archive/inflater.h"
 #include "core/archive/member_names.h"
 #include "core/archive/zip.h"
 #include "core/formats/format_limits.h"
@@ -49,7 +50,13 @@ class TorchRecords {
 
   Result<Bytes> Read(const std::string& name) const {
     const StoredTensor::Extent extent = DL_TRY(Find(name));
-    return SubSource(source_, extent.offset_bytes, extent.length_bytes)->ReadAll(kMaxSettingsBytes);
+    Bytes bytes = DL_TRY(
+        SubSource(source_, extent.offset_bytes, extent.length_bytes)->ReadAll(kMaxSettingsBytes));
+    // A flipped bit in the pickle could change a type or a stride, and so every value.
+    if (const std::optional<uint32_t> crc32 = Crc32Of(name)) {
+      DL_TRY(InFile(name, CompareCrc32(UpdateCrc32(0, bytes), *crc32)));
+    }
+    return bytes;
   }
 
  private:

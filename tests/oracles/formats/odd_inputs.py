@@ -120,6 +120,15 @@ def readable():
     ]
     yield "statistic.csv", "\n".join([HEADER + ",Max Value,Min Value,L2Norm Value"] + rows).encode()
     yield "pieces.ckpt", w.checkpoint({"w": counting(5, 3), "step": np.array(7, "i4")}, 14)
+    weights = {"b": FOUR, "w": counting(5, 3)}
+    model, values = w.mindir(weights, "net_variables/data_0")
+    split = {"net_graph.mindir": model, "net_variables/data_0": values}
+    yield "split-model", split
+    yield "split-model.zip", w.zip_file({f"export/{path}": data for path, data in split.items()})
+    yield "split-model-cut", {**split, "net_variables/data_0": values[:-20]}
+    yield "split-model-alone", {"net_graph.mindir": model}
+    climbing = w.mindir(weights, "../net_variables/data_0")[0]
+    yield "split-model-climbing", {"a/net_graph.mindir": climbing, "net_variables/data_0": values}
     small = {"a": ("BF16", [2], b"\x80\x3f\x00\x40"), "b": ("F8_E4M3", [2], b"\x38\x7e")}
     yield "small.safetensors", w.safetensors(small)
     yield "msprobe", msprobe(values=False)
@@ -152,6 +161,11 @@ def refused():
         nested = w.zip_file({"inner.zip": nested})
     yield "nested.zip", nested
     yield "deep/dump.json", b"[" * 100_000
+    yield "pickle.pt", flipped((TORCH / "state.pt").read_bytes(), b"views")
+    event = w.field(4, w.field(2, b"g"))
+    yield "events.out.events.summary.1", (
+        struct.pack("<QI", len(event), 0) + event + bytes(4)
+    ) * 10_001
     yield "legacy.pt", bytes.fromhex("80028A0A6CFC9C46F9206AA850192E")
     yield "model.onnx", b"\x08\x07"
 

@@ -122,6 +122,23 @@ def checkpoint(arrays, piece_bytes=1 << 20):
     return out
 
 
+def mindir(arrays, location=None):
+    """A model of float32 weights, and the file at `location` if they are to lie outside it."""
+    graph, outside = field(2, b"g"), b"\1".ljust(64, b"\0")
+    for name, array in arrays.items():
+        data = array.astype("<f4").tobytes()
+        weight = b"".join(field(1, extent) for extent in array.shape)
+        weight += field(2, 1) + field(7, b"g:" + name.encode())
+        if location is None:
+            weight += field(9, data)
+        else:
+            where = field(1, location.encode()) + field(2, len(outside)) + field(3, len(data))
+            weight += field(12, where)
+            outside += data + bytes(-len(data) % 64)
+        graph += field(3, weight)
+    return field(1, b"0.1.1") + field(7, graph), outside
+
+
 def safetensors(tensors):
     """Each tensor is (type name, shape, bytes)."""
     table, body = {"__metadata__": {"format": "pt"}}, b""

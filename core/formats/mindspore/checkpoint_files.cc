@@ -1,8 +1,7 @@
-// The weights in checkpoints and in exported MindIR models.
+// The weights in checkpoints.
 
 #include "core/archive/member_names.h"
 #include "core/base/text.h"
-#include "core/formats/graphs/mindir_graphs.h"
 #include "core/formats/graphs/source_fields.h"
 #include "core/formats/proto_numbers.h"
 #include "core/formats/tensors/loose_names.h"
@@ -12,21 +11,14 @@ namespace {
 
 using Span = SourceFields::Span;
 
-Result<ByteView> ReadShortField(SourceFields& fields, Span payload) {
-  constexpr uint64_t kMaxBytes = 4096;
-  if (payload.length <= kMaxBytes) return fields.Read(payload);
-  return Fail(Code::kTooLarge, "a name or shape has {} bytes; the limit is {}", payload.length,
-              kMaxBytes);
-}
-
 Result<StoredTensor> ReadCheckpointTensor(SourceFields& fields, Span message) {
   StoredTensor tensor;
   std::string type;
   DL_TRY(fields.ForEach(message, [&](const graph::WireField& field, Span payload) -> Status {
     if (field.number == 3) tensor.extents = {{payload.offset, payload.length}};
-    if (field.number == 2) type = AsText(DL_TRY(ReadShortField(fields, payload)));
+    if (field.number == 2) type = AsText(DL_TRY(fields.ReadShort(payload)));
     if (field.number != 1) return {};
-    return AppendExtents(field, DL_TRY(ReadShortField(fields, payload)), tensor.layout.shape);
+    return AppendExtents(field, DL_TRY(fields.ReadShort(payload)), tensor.layout.shape);
   }));
   // MindSpore writes a lone value with the extent 0.
   if (tensor.layout.shape == Shape{0} && tensor.size_bytes() > 0) tensor.layout.shape[0] = 1;
@@ -41,7 +33,7 @@ Status ReadCheckpointValue(SourceFields& fields, Span message, std::vector<Named
   NamedTensor weight;
   weight.tensor.error = {Code::kUnsupported, "map tensors are not supported"};
   DL_TRY(fields.ForEach(message, [&](const graph::WireField& field, Span payload) -> Status {
-    if (field.number == 1) weight.name = AsText(DL_TRY(ReadShortField(fields, payload)));
+    if (field.number == 1) weight.name = AsText(DL_TRY(fields.ReadShort(payload)));
     if (field.number == 2) weight.tensor = DL_TRY(ReadCheckpointTensor(fields, payload));
     return {};
   }));
@@ -89,51 +81,10 @@ Status ReadCheckpoint(Opening& opening, FileId file) {
   return status;
 }
 
-Result<NamedTensor> ReadMindIrWeight(SourceFields& fields, Span message) {
-  NamedTensor weight;
-  StoredTensor& tensor = weight.tensor;
-  DL_TRY(fields.ForEach(message, [&](const graph::WireField& field, Span payload) -> Status {
-    if (field.number == 2) tensor.layout.dtype = MindIrDType(static_cast<int64_t>(field.value));
-    if (field.number == 7) weight.name = AsText(DL_TRY(ReadShortField(fields, payload)));
-    if (field.number == 9) tensor.extents = {{payload.offset, payload.length}};
-    if (field.number == 12) {
-      tensor.error = {Code::kUnsupported, "weights in external data files are not read"};
-    }
-    if (field.number != 1) return {};
-    return AppendExtents(field, DL_TRY(ReadShortField(fields, payload)), tensor.layout.shape);
-  }));
-  weight.name.erase(0, weight.name.find(':') + 1);  // The graph's name.
-  tensor.RequireExactSize();
-  return weight;
-}
-
-// The file stays unclaimed: the graph reader is next, and reports any damage.
-Status ReadMindIrWeights(Opening& opening, FileId file) {
-  constexpr uint32_t kGraphField = 7, kParameterField = 3;
-  const SourcePtr source = DL_TRY(opening.files().Open(file));
-  SourceFields fields(*source);
-  std::vector<NamedTensor> weights;
-  const auto visit_graph = [&](const graph::WireField& field, Span payload) -> Status {
-    if (field.number != kParameterField) return {};
-    NamedTensor weight = DL_TRY(ReadMindIrWeight(fields, payload));
-    if (!weight.name.empty()) weights.push_back(std::move(weight));
-    return {};
-  };
-  if (fields.ForEach(fields.whole(), [&](const graph::WireField& field, Span payload) {
-        return field.number == kGraphField ? fields.ForEach(payload, visit_graph) : Status();
-      })) {
-    opening.State<LooseNames>().AddWeights(file, std::move(weights));
-  }
-  return NotThisFormat();
-}
-
 bool IsCheckpoint(std::string_view path) { return HasExtension(path, ".ckpt"); }
-bool IsMindIr(std::string_view path) { return HasExtension(path, ".mindir"); }
 
 const Format kCheckpoint("mindspore checkpoint", Format::Phase::kLoose, IsCheckpoint,
                          ReadCheckpoint, 0);
-const Format kMindIrWeights("mindir weights", Format::Phase::kLoose, IsMindIr, ReadMindIrWeights,
-                            0);
 
 }  // namespace
 }  // namespace dumplens::mindspore
