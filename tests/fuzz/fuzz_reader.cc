@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 
+#include "tests/fuzz/message_readers.h"
 #include "tests/fuzz/readers.h"
 #include "tests/fuzz/stored_readers.h"
 
@@ -14,8 +15,13 @@ namespace {
 using Target = std::function<Status(ByteView)>;
 
 std::map<std::string_view, Target> AllTargets() {
-  std::map<std::string_view, Target> targets = {
-      {"index", ReadIndex}, {"report", ReadReport}, {"slice", ReadSlice}};
+  std::map<std::string_view, Target> targets = {{"index", ReadIndex},
+                                                {"report", ReadReport},
+                                                {"slice", ReadSlice},
+                                                {"watch", ReadWatchFile},
+                                                {"name_mapping", ReadNameMapping},
+                                                {"frames", ReadFrames},
+                                                {"request", ReadRequest}};
   for (const Reader& reader : kReaders) {
     targets[reader.name] = [&reader](ByteView input) -> Status {
       DL_TRY(OpenAndRead(FilesFor(reader, input)));

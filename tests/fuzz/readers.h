@@ -17,7 +17,7 @@ struct Reader {
   std::string_view path;  // Empty: the bytes are the path.
 };
 
-inline constexpr std::array<Reader, 19> kReaders = {{
+inline constexpr std::array<Reader, 20> kReaders = {{
     {"zip", "dump.zip"},
     {"tar", "dump.tar"},
     {"gzip", "dump.tar.gz"},
@@ -32,6 +32,7 @@ inline constexpr std::array<Reader, 19> kReaders = {{
     {"checkpoint", "net.ckpt"},
     {"mindir", "net.mindir"},
     {"graph", "rank_0/graphs/ms_output_trace_code_graph_0.pb"},
+    {"events", "events.out.events.summary.1.0.host_MS"},
     {"safetensors", "net.safetensors"},
     {"torch", "net.pt"},
     {"msprobe_dump", "step0/rank0/dump.json"},
@@ -50,6 +51,7 @@ inline std::shared_ptr<MemoryFiles> FilesFor(const Reader& reader, ByteView inpu
     const ByteView calls = AsBytes(R"({"data": {"Torch.exp.0.forward": {}}})");
     files->Add("step0/rank0/dump.json", Bytes(calls.begin(), calls.end()));
   }
+  if (reader.name == "mindir") files->Add("net_variables/data_0", Bytes(128));
   return files;
 }
 

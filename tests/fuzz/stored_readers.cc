@@ -2,12 +2,9 @@
 
 #include <zlib.h>
 
-#include <cstdlib>
-
 #include "core/base/varint.h"
 #include "core/index/indexed_dump.h"
 #include "core/report/container.h"
-#include "core/tensor/slice.h"
 #include "tests/fuzz/readers.h"
 
 namespace dumplens::fuzz {
@@ -57,15 +54,6 @@ Status ReadReport(ByteView input) {
   const std::string html = report::StartsLikeReport(AsText(input)) ? std::string(AsText(input))
                                                                    : DL_TRY(SealReport(input));
   DL_TRY(OpenAndRead(FilesFor({"report", "report.html"}, AsBytes(html))));
-  return {};
-}
-
-Status ReadSlice(ByteView input) {
-  const Shape shape = {4, 1, 7, 3};
-  const Slice slice = DL_TRY(ParseSlice(AsText(input), shape));
-  for (const uint64_t position : SlicePositions(slice, shape, 0, SlicedCount(slice))) {
-    if (position >= *ElementCount(shape)) std::abort();
-  }
   return {};
 }
 

@@ -2,14 +2,13 @@
 
 #include "core/base/byte_source.h"
 
-// Readers of what Dumplens itself writes, and of typed slices. The files carry checksums that would
-// stop every mutation, so the bytes are taken as their contents and sealed first.
+// Readers of what Dumplens itself writes. The files carry checksums that would stop every
+// mutation, so the bytes are taken as their contents and sealed first.
 namespace dumplens::fuzz {
 
 // A zip as a length-prefixed blob, then the inflated body of that zip's index.
 Status ReadIndex(ByteView input);
 // A report's HTML, or else its four inflated sections as length-prefixed blobs.
 Status ReadReport(ByteView input);
-Status ReadSlice(ByteView input);
 
 }  // namespace dumplens::fuzz

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 import odd_inputs as odd
+import seed_messages as messages
 import writers as w
 
 NPY = w.npy(odd.FOUR)
@@ -19,7 +20,6 @@ MSPROBE = odd.msprobe(values=False)
 STATE = zipfile.ZipFile(odd.TORCH / "state.pt")
 COUNTS = ",Max Value,Min Value,Avg Value,Count,NaN Count,Negative Inf Count,Positive Inf Count"
 TABLE = f'{odd.HEADER}{COUNTS}\nAdd,Add-op1,0,0,1,output,0,8,float32,"(2,1)",1.5,0,1,2,0,0,0\n'
-WEIGHT = w.field(1, 4) + w.field(2, 1) + w.field(7, b"g:w") + w.field(9, odd.FOUR.tobytes())
 TESTS = Path(__file__).parents[2]
 REPORT = (TESTS / "fixtures/report/version1.html").read_bytes()
 
@@ -52,6 +52,14 @@ def tar(tar_format):
     return w.tar_file(FILES, tar_format).rstrip(b"\0").ljust(4096, b"\0")
 
 
+def without_crcs(files):
+    """A CRC of 0 is not checked, so mutations of the pickle reach its parser."""
+    archive = w.zip_file(files, zipfile.ZIP_STORED)
+    for data in files.values():
+        archive = archive.replace(zlib.crc32(data).to_bytes(4, "little"), bytes(4))
+    return archive
+
+
 SEEDS = {
     "zip": {
         "stored": w.zip_file(FILES, zipfile.ZIP_STORED),
@@ -82,12 +90,15 @@ SEEDS = {
     "mapping": {"one": b"1.npy,Add.Add-op1.0.0.1.output.0.DefaultFormat.npy\n"},
     "metadata": {"hccl": b'{"server_list": [{"server_id": "a", "device": [{"rank_id": "0"}]}]}'},
     "checkpoint": {"pieces": w.checkpoint({"w": odd.FOUR, "n": np.array(7, "i4")}, 6)},
-    "mindir": {"weight": w.field(1, b"0.1.1") + w.field(7, w.field(2, b"g") + w.field(3, WEIGHT))},
-    "graph": {"node": w.field(1, w.field(2, b"1") + w.field(3, b"Add") + w.field(8, b"a/Add-op1"))},
-    "safetensors": {"one": w.safetensors({"w": ("F32", [2, 2], odd.FOUR.tobytes())})},
-    "torch": {
-        "state": w.zip_file({n: STATE.read(n) for n in STATE.namelist()}, zipfile.ZIP_STORED)
+    "mindir": {
+        "weight": w.mindir({"w": odd.FOUR})[0],
+        "split": w.mindir({"w": odd.FOUR}, "net_variables/data_0")[0],
+        "nodes": messages.MINDIR,
     },
+    "graph": {"node": messages.GRAPH, "model": w.field(1, 1) + w.field(4, messages.GRAPH)},
+    "events": {"graph": messages.EVENT_LOG},
+    "safetensors": {"one": w.safetensors({"w": ("F32", [2, 2], odd.FOUR.tobytes())})},
+    "torch": {"state": without_crcs({name: STATE.read(name) for name in STATE.namelist()})},
     "msprobe_dump": {"calls": MSPROBE["step2/rank1/dump.json"]},
     "msprobe_construct": {"parents": MSPROBE["step2/rank1/construct.json"]},
     "msprobe_stack": {"shared": MSPROBE["step2/rank1/stack.json"]},
@@ -97,6 +108,10 @@ SEEDS = {
         "html": REPORT[:512] + REPORT[REPORT.rindex(b'<script id="dumplens-report"') :],
     },
     "slice": {"python": b"[-1, ..., 5:1:-2, ::2]"},
+    "watch": {path.stem: path.read_bytes() for path in (TESTS / "fixtures/watch").iterdir()},
+    "name_mapping": {"rules": b'# Ported\r\nfc1 = head.0\n"a,b";c\nconv\tstem\n'},
+    "frames": {"pause": messages.FRAMES},
+    "request": {"post": b'/api?a=%41+&token=a1\n[::1]:80\nhttp://localhost\nBearer a1\n{"a": [1]}'},
 }
 
 w.write(TESTS / "fuzz/seeds", SEEDS)
