@@ -5,16 +5,16 @@
 #include <set>
 #include <stdexcept>
 #include <tuple>
+#include <utility>
 
 #include "core/api/params.h"
 #include "core/api/watch/watch_json.h"
 #include "core/base/text.h"
+#include "core/formats/format_limits.h"
 #include "core/watch/store.h"
 
 namespace dumplens::api {
 namespace {
-
-constexpr int kDeepestWatchFile = 100;
 
 tl::unexpected<Error> Unexpected(std::string_view what, std::string_view valid, const Json& found) {
   constexpr size_t kLongestQuote = 60;
@@ -179,14 +179,14 @@ Result<std::vector<watch::NodeRule>> ParseNodesOf(const Params& fields,
 Status CheckNesting(const std::string& text) {
   try {
     const auto drop = [](int depth, Json::parse_event_t, Json&) {
-      if (depth > kDeepestWatchFile) throw std::length_error("too deep");
+      if (std::cmp_greater(depth, kMaxJsonDepth)) throw std::length_error("too deep");
       return false;
     };
     std::ignore = Json::parse(text, drop, /*allow_exceptions=*/false, /*ignore_comments=*/true);
     return {};
   } catch (const std::length_error&) {
     return Fail(Code::kInvalidArgument, "its JSON is nested more than {} deep, which is the limit",
-                kDeepestWatchFile);
+                kMaxJsonDepth);
   }
 }
 
